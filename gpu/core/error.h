@@ -1,0 +1,56 @@
+/*
+ * The one error value. A function that can fail takes a `struct error *` last and returns false
+ * or NULL after setting it. The first error set survives, so clean-up cannot hide the cause.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+enum error_code {
+    ERROR_NONE,
+    ERROR_INVALID_JSON,
+    ERROR_INVALID_REQUEST,
+    ERROR_INVALID_DATA,
+    ERROR_INVALID_EXPRESSION,
+    ERROR_FORBIDDEN,
+    ERROR_NOT_FOUND,
+    ERROR_METHOD_NOT_ALLOWED,
+    ERROR_CANCELLED,
+    ERROR_DEPENDENCY_FAILED,
+    ERROR_TOO_LARGE,
+    ERROR_QUEUE_FULL,
+    ERROR_SHAPE_MISMATCH,
+    ERROR_DTYPE_MISMATCH,
+    ERROR_INVALID_LAUNCH,
+    ERROR_TIMED_OUT,
+    ERROR_INTERNAL,
+    ERROR_UNAVAILABLE,
+    ERROR_OUT_OF_MEMORY,
+    ERROR_CODE_COUNT
+};
+
+/* Starts as {0}. The texts may quote users' bytes, and need not be valid UTF-8. */
+struct error {
+    enum error_code code;
+    char message[400];
+    char field[64]; /* the request's field at fault, or empty */
+};
+
+void error_set(struct error *error, enum error_code code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* error_set as an expression that is false, for `return fail(...)`. */
+#define fail(...) (error_set(__VA_ARGS__), false)
+#define fail_host_memory(error) fail(error, ERROR_OUT_OF_MEMORY, "the host is out of memory")
+
+/* Names the field at fault, unless a callee has named one. Returns false. */
+bool error_blame(struct error *error, const char *field);
+
+/* Puts text before the message, for context that the callee lacked. Returns false. */
+bool error_prefix(struct error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline bool error_is_set(const struct error *error)
+{
+    return error->code != ERROR_NONE;
+}

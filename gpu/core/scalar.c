@@ -1,0 +1,132 @@
+#include "gpu/core/scalar.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "gpu/core/half.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are stored low byte first");
+
+#define MAX_INTEGER_DIGITS 37
+
+union element {
+    uint64_t bits;
+    uint16_t half;
+    float float32;
+    double float64;
+};
+
+bool scalar_to_integer(struct scalar scalar, wide_integer *integer)
+{
+    if (scalar.kind != SCALAR_REAL) {
+        *integer = scalar.integer;
+        return true;
+    }
+    if (!(fabs(scalar.real) < 0x1p126) || scalar.real != trunc(scalar.real))
+        return false;
+    *integer = (wide_integer)scalar.real;
+    return true;
+}
+
+bool scalar_parse(const char *text, struct scalar *scalar)
+{
+    const char *digits = text + (*text == '-' || *text == '+');
+    size_t count = strspn(digits, "0123456789");
+    if (count > 0 && count <= MAX_INTEGER_DIGITS && !digits[count]) {
+        wide_integer value = 0;
+        for (size_t i = 0; i < count; i++)
+            value = value * 10 + (digits[i] - '0');
+        *scalar = scalar_integer(*text == '-' ? -value : value);
+        return true;
+    }
+    /* strtod would also take hexadecimal, "inf" and leading spaces. */
+    if (digits[strspn(digits, "0123456789.eE+-")])
+        return false;
+    char *end = NULL;
+    *scalar = scalar_real(strtod(text, &end));
+    return end != text && !*end;
+}
+
+enum dtype scalar_dtype(struct scalar scalar)
+{
+    if (scalar.kind == SCALAR_BOOL)
+        return DTYPE_BOOL;
+    if (scalar.kind == SCALAR_INTEGER && scalar_fits(scalar, DTYPE_INT64))
+        return DTYPE_INT64;
+    if (scalar.kind == SCALAR_INTEGER && scalar_fits(scalar, DTYPE_UINT64))
+        return DTYPE_UINT64;
+    return DTYPE_FLOAT64;
+}
+
+bool scalar_fits(struct scalar scalar, enum dtype dtype)
+{
+    if (dtype_is_float(dtype))
+        return true;
+    wide_integer value = 0;
+    if (!scalar_to_integer(scalar, &value))
+        return false;
+    wide_integer span = dtype == DTYPE_BOOL ? 2 : (wide_integer)1 << (8 * dtype_size(dtype));
+    wide_integer lowest = dtype_kind(dtype) == KIND_SIGNED ? -span / 2 : 0;
+    return value >= lowest && value < lowest + span;
+}
+
+void scalar_store(struct scalar scalar, enum dtype dtype, void *element)
+{
+    union element value = {0};
+    wide_integer integer = 0;
+    switch (dtype) {
+    case DTYPE_FLOAT16:
+        value.half = float16_from_float(float_rounded_to_odd(scalar_to_double(scalar)));
+        break;
+    case DTYPE_BFLOAT16:
+        value.half = bfloat16_from_float(float_rounded_to_odd(scalar_to_double(scalar)));
+        break;
+    case DTYPE_FLOAT32:
+        value.float32 = (float)scalar_to_double(scalar);
+        break;
+    case DTYPE_FLOAT64:
+        value.float64 = scalar_to_double(scalar);
+        break;
+    default:
+        scalar_to_integer(scalar, &integer);
+        value.bits = (uint64_t)integer;
+    }
+    memcpy(element, &value, (size_t)dtype_size(dtype));
+}
+
+struct scalar scalar_load(enum dtype dtype, const void *element)
+{
+    union element value = {0};
+    memcpy(&value, element, (size_t)dtype_size(dtype));
+    switch (dtype) {
+    case DTYPE_BOOL:
+        return scalar_bool(value.bits != 0);
+    case DTYPE_FLOAT16:
+        return scalar_real(float16_to_float(value.half));
+    case DTYPE_BFLOAT16:
+        return scalar_real(bfloat16_to_float(value.half));
+    case DTYPE_FLOAT32:
+        return scalar_real(value.float32);
+    case DTYPE_FLOAT64:
+        return scalar_real(value.float64);
+    default:
+        break;
+    }
+    int width = 8 * dtype_size(dtype);
+    bool negative = dtype_kind(dtype) == KIND_SIGNED && value.bits >> (width - 1);
+    return scalar_integer((wide_integer)value.bits - ((wide_integer)negative << width));
+}
+
+struct scalar_text scalar_text(struct scalar scalar)
+{
+    struct scalar_text result;
+    enum dtype dtype = scalar_dtype(scalar);
+    if (dtype == DTYPE_FLOAT64)
+        snprintf(result.text, sizeof result.text, "%.15g", scalar_to_double(scalar));
+    else if (dtype == DTYPE_UINT64)
+        snprintf(result.text, sizeof result.text, "%" PRIu64, (uint64_t)scalar.integer);
+    else
+        snprintf(result.text, sizeof result.text, "%" PRId64, (int64_t)scalar.integer);
+    return result;
+}

@@ -1,0 +1,42 @@
+/* Shapes of row-major arrays. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "gpu/core/error.h"
+
+#define SHAPE_MAX_RANK 8
+/* Keeps every byte count and index, and the sum of a few, inside int64_t. */
+#define SHAPE_MAX_ELEMENTS ((int64_t)1 << 56)
+
+struct shape {
+    int rank;
+    int64_t extents[SHAPE_MAX_RANK];
+};
+
+/* For messages: printf("%s", shape_text(&shape).text) gives "[2,3]". */
+struct shape_text {
+    char text[SHAPE_MAX_RANK * 21 + 3];
+};
+
+/*
+ * Every shape from outside passes this before any other use. Refuses, with ERROR_INVALID_REQUEST,
+ * a negative extent and a product of the non-zero extents above SHAPE_MAX_ELEMENTS.
+ */
+bool shape_check(const struct shape *shape, struct error *error);
+
+int64_t shape_elements(const struct shape *shape);
+bool shape_equal(const struct shape *a, const struct shape *b);
+struct shape_text shape_text(const struct shape *shape);
+
+/* NumPy's broadcasting; false if the shapes do not broadcast. The result is not yet checked. */
+bool shape_broadcast(const struct shape *a, const struct shape *b, struct shape *result);
+
+/* Turns an axis that may count from the end into 0..rank-1. */
+bool shape_axis(const struct shape *shape, int64_t axis, int *result, struct error *error);
+
+static inline struct shape shape_vector(int64_t length)
+{
+    return (struct shape){1, {length}};
+}
