@@ -1,0 +1,151 @@
+"""A daemon of the benchmark's own on a loopback port, and the requests that it is sent."""
+
+import http.client
+import json
+import re
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Json = dict[str, Any]
+Bytes = NDArray[np.uint8]
+
+HOST = "127.0.0.1"
+PATIENCE_S = 15
+
+
+class DaemonError(Exception):
+    """The daemon did not do what it was asked."""
+
+
+class Client:
+    """Each request has a connection to itself, so a row that fails leaves nothing to the next."""
+
+    def __init__(self, port: int) -> None:
+        self._port = port
+        self._staging: Bytes = np.empty(0, np.uint8)
+
+    @contextmanager
+    def _exchange(
+        self, method: str, path: str, body: bytes | memoryview | None = None
+    ) -> Iterator[http.client.HTTPResponse]:
+        connection = http.client.HTTPConnection(HOST, self._port, timeout=2 * PATIENCE_S)
+        with closing(connection):
+            connection.request(method, path, body)
+            yield connection.getresponse()
+
+    def request(self, method: str, path: str, body: bytes | memoryview | None = None) -> Json:
+        """Return the reply. A job that ended badly is a reply too; a refusal raises."""
+        with self._exchange(method, path, body) as response:
+            reply: Json = json.loads(response.read() or b"{}")
+        if response.status >= 400 and "id" not in reply:
+            raise DaemonError(f"{method} {path} gave {response.status}: {reply.get('error')}")
+        return reply
+
+    def submit(self, job: Json, wait_s: int = PATIENCE_S) -> Json:
+        return self.request("POST", f"/v1/jobs?wait={wait_s}", json.dumps(job).encode())
+
+    def run(self, job: Json) -> Json:
+        return expect_status(self.submit(job), "succeeded")
+
+    def upload(self, name: str, vector: NDArray[Any]) -> None:
+        query = f"format=raw&dtype={vector.dtype}&shape={vector.size}"
+        self.request("PUT", f"/v1/arrays/{name}?{query}", vector.view(np.uint8).data)
+
+    def download(self, name: str, size_bytes: int) -> Bytes:
+        """The bytes last until the next download: fresh pages would cost as much as the copy."""
+        if self._staging.size < size_bytes:
+            self._staging = np.empty(size_bytes, np.uint8)
+        data = self._staging[:size_bytes]
+        with self._exchange("GET", f"/v1/arrays/{name}/data?format=raw") as response:
+            if response.status != 200:
+                raise DaemonError(f"downloading {name} gave {response.status}: {response.read()!r}")
+            received = 0
+            while count := response.readinto(data[received:].data):
+                received += count
+            if received != size_bytes or response.read(1):
+                raise DaemonError(f"the download of {name} is not {size_bytes} bytes long")
+        return data
+
+    def round_trips_ms(self, job: Json, count: int) -> list[float]:
+        """Time a job on a bare socket, because http.client takes longer than the daemon does."""
+        body = json.dumps(job)
+        head = f"POST /v1/jobs HTTP/1.1\r\nHost: {HOST}:{self._port}\r\nContent-Length: {len(body)}"
+        request = f"{head}\r\n\r\n{body}".encode()
+        times_ms = []
+        with socket.create_connection((HOST, self._port), PATIENCE_S) as connection:
+            for _ in range(count):
+                start = time.perf_counter()
+                connection.sendall(request)
+                reply = _receive_reply(connection)
+                times_ms.append(elapsed_ms(start))
+                if not reply.startswith(b"HTTP/1.1 200"):
+                    raise DaemonError(f"a small job gave {reply!r}")
+        return times_ms
+
+
+_REPLY_HEAD = re.compile(rb"content-length: *(\d+).*?\r\n\r\n", re.IGNORECASE | re.DOTALL)
+
+
+def _receive_reply(connection: socket.socket) -> bytes:
+    reply = b""
+    while piece := connection.recv(65536):
+        reply += piece
+        head = _REPLY_HEAD.search(reply)
+        if head and len(reply) >= head.end() + int(head[1]):
+            return reply
+    raise DaemonError("the daemon closed the connection")
+
+
+def elapsed_ms(start: float) -> float:
+    return (time.perf_counter() - start) * 1e3
+
+
+def expect_status(job: Json, status: str) -> Json:
+    if job["status"] != status:
+        raise DaemonError(f"the job is {job['status']}, not {status} (error: {job.get('error')})")
+    return job
+
+
+@contextmanager
+def running_daemon(binary: Path, backend: str) -> Iterator[Client]:
+    """Raises DaemonError, with the end of the log, unless the daemon starts and stops cleanly."""
+    with tempfile.TemporaryDirectory(prefix="gpujobd-bench-") as folder:
+        log = Path(folder, "log")
+        flags = ["--listen", f"{HOST}:0", "--backend", backend, "--cache-dir", f"{folder}/cache"]
+        if backend == "cuda":
+            flags += ["--device", "0"]  # The references run there, whatever GPUJOBD_DEVICE says.
+        with log.open("wb") as stream:
+            process = subprocess.Popen([binary.resolve(), *flags], stderr=stream)
+        try:
+            yield Client(_await_port(process, log))
+        finally:
+            process.terminate()
+            try:
+                process.wait(PATIENCE_S)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+        if process.returncode != 0:
+            raise DaemonError(f"the daemon ended with status {process.returncode}:\n{_tail(log)}")
+
+
+def _await_port(process: subprocess.Popen[bytes], log: Path) -> int:
+    deadline = time.monotonic() + 2 * PATIENCE_S
+    while process.poll() is None and time.monotonic() < deadline:
+        if ready := re.search(rb"listening on http://[^:]+:(\d+)\D", log.read_bytes()):
+            return int(ready[1])
+        time.sleep(0.01)
+    raise DaemonError(f"the daemon did not start:\n{_tail(log)}")
+
+
+def _tail(log: Path) -> str:
+    return log.read_text(errors="replace")[-2000:]

@@ -1,0 +1,197 @@
+"""What is measured, and the target that each row must meet. A new workload is one new row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, Literal
+
+from loopback import Json
+
+STOP_LIMIT_MS = 200
+
+
+class Baseline(Enum):
+    CEILING = "ceiling"  # The bytes per second, read plus written, of a device-to-device copy.
+    PYTORCH = "PyTorch"
+    CUPY = "CuPy"
+    TEXTBOOK = "textbook"
+
+
+@dataclass(frozen=True)
+class Target:
+    """Our speed over the baseline's, in the same run. Only missing a required one fails the run."""
+
+    ratio: float
+    baseline: Baseline
+    required: bool
+
+
+@dataclass(frozen=True)
+class Input:
+    """A resident array, uniformly random in [low, high). Rows that name the same one share it."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    low: int = -1
+    high: int = 1
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A job that is timed by its `kernel_ms`.
+
+    `formula` takes the module (numpy, torch or cupy) and then the inputs. On float64 copies it
+    gives the right answer, and on the inputs as they are it is the reference that is timed.
+    `tolerance` bounds the largest error over the largest magnitude; 0 asks for equality.
+    """
+
+    name: str
+    job: Json
+    inputs: tuple[Input, ...]
+    formula: Callable[..., Any]
+    result_dtype: str
+    tolerance: float
+    target: Target
+
+
+@dataclass(frozen=True)
+class Latency:
+    """One client's median round trip for adding two resident float32 vectors."""
+
+    name: str
+    length: int
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """Raw bytes on one connection."""
+
+    name: Literal["upload", "download"]
+    size_bytes: int
+
+
+@dataclass(frozen=True)
+class Stop:
+    """The time from a cancel or a deadline until a job of several seconds has ended."""
+
+    name: str
+    cause: Literal["cancel", "deadline"]
+    job: Json
+    inputs: tuple[Input, ...]
+
+
+Workload = Kernel | Latency | Transfer | Stop
+
+
+def _required(ratio: float, baseline: Baseline = Baseline.CEILING) -> Target:
+    return Target(ratio, baseline, required=True)
+
+
+def _reported(ratio: float, baseline: Baseline = Baseline.CEILING) -> Target:
+    return Target(ratio, baseline, required=False)
+
+
+def _polynomial(_: Any, x: Any) -> Any:
+    return sum((x**power for power in range(2, 9)), x)
+
+
+def _matmul(name: str, dtype: str, side: int, tolerance: float, target: Target) -> Kernel:
+    bound = 100 if dtype == "int32" else 1
+    a, b = (
+        Input(f"{letter}_{dtype}_{side}", dtype, (side, side), -bound, bound) for letter in "ab"
+    )
+    job = {"op": "matmul", "a": a.name, "b": b.name}
+    return Kernel(name, job, (a, b), lambda _, a, b: a @ b, dtype, tolerance, target)
+
+
+def _kernels(small: bool) -> list[Kernel]:
+    shrink = 8 if small else 1
+    side = 16384 // shrink
+    # u and v sum to nearly nothing, so that a few dropped elements show in a float32 total.
+    u, v = (Input(name, "float32", (side * side,)) for name in "uv")
+    m = Input("m", "float32", (side, side), 0, 1)
+    # Each product fits in 32 bits, and the sum does not.
+    i, j = (Input(name, "int32", (side, side), -1000, 30000) for name in "ij")
+    # The polynomial's two rows differ in input, or one could find its answer in recycled memory.
+    x, y = (Input(name, "float64", (10**8 // shrink**2,), 0, 1) for name in "xy")
+    steps = 10**7 if small else 10**10
+    pi = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1, "n": steps}
+
+    # fmt: off
+    return [
+        Kernel("add", {"op": "add", "a": "u", "b": "v"},
+               (u, v), lambda _, u, v: u + v, "float32", 0, _required(0.97)),
+        Kernel("hadamard", {"op": "hadamard", "a": "i", "b": "j"},
+               (i, j), lambda _, i, j: i * j, "int32", 0, _required(0.97)),
+        Kernel("scale", {"op": "scale", "a": "i", "k": 3},
+               (i,), lambda _, i: i * 3, "int32", 0, _required(0.97)),
+        Kernel("polyval", {"op": "polyval", "a": "y", "coefficients": [0] + [1] * 8},
+               (y,), _polynomial, "float64", 1e-14, _required(0.97)),
+        Kernel("polynomial-eval", {"op": "eval", "expr": "x+x**2+x**3+x**4+x**5+x**6+x**7+x**8"},
+               (x,), _polynomial, "float64", 1e-14, _required(0.97)),
+        Kernel("sum-float32", {"op": "sum", "a": "u"},
+               (u,), lambda _, u: u.sum(), "float32", 1e-6, _required(0.95)),
+        Kernel("sum-int32", {"op": "sum", "a": "i"},
+               (i,), lambda _, i: i.sum(), "int64", 0, _required(0.95)),
+        Kernel("dot", {"op": "dot", "a": "u", "b": "v"},
+               (u, v), lambda _, u, v: u @ v, "float32", 1e-5, _required(0.95)),
+        Kernel("sum-axis-0", {"op": "sum", "a": "m", "axis": 0},
+               (m,), lambda _, m: m.sum(0), "float32", 1e-6, _reported(0.90)),
+        Kernel("sum-axis-1", {"op": "sum", "a": "m", "axis": 1},
+               (m,), lambda _, m: m.sum(1), "float32", 1e-6, _reported(0.90)),
+        Kernel("squared-distance", {"op": "eval", "expr": "sum((u-v)**2)"},
+               (u, v), lambda _, u, v: ((u - v) ** 2).sum(), "float32", 1e-6, _reported(0.95)),
+        Kernel("std", {"op": "std", "a": "m"},
+               (m,), lambda module, m: module.std(m, correction=0), "float32", 1e-6,
+               _reported(0.90)),
+        # Flattening forces the copy that .T alone puts off.
+        Kernel("transpose", {"op": "transpose", "a": "m"},
+               (m,), lambda _, m: m.T.flatten().reshape(m.T.shape), "float32", 0, _reported(0.85)),
+        Kernel("pi", pi,
+               (), lambda _: math.pi, "float64", 1e-14 / math.pi,
+               _required(1.2, Baseline.TEXTBOOK)),
+        Kernel("pi-fast-math", pi | {"fast_math": True},
+               (), lambda _: math.pi, "float64", 1e-13, _required(2.2, Baseline.TEXTBOOK)),
+        # TF32 would be wrong by about 3e-4, which the float32 tolerance refuses.
+        _matmul("matmul-small", "float32", 1024 // shrink, 3e-5, _required(0.95, Baseline.PYTORCH)),
+        _matmul("matmul-float32", "float32", side // 2, 3e-5, _required(0.98, Baseline.PYTORCH)),
+        _matmul("matmul-float64", "float64", side // 2, 1e-13, _reported(0.98, Baseline.PYTORCH)),
+        _matmul("matmul-bfloat16", "bfloat16", side // 2, 1e-2, _reported(0.98, Baseline.PYTORCH)),
+        _matmul("matmul-int32", "int32", side // 4, 0, _reported(1.0, Baseline.CUPY)),
+    ]
+    # fmt: on
+
+
+def _stops(backend: str) -> list[Stop]:
+    """These never shrink: each must still be running when it is told to stop."""
+    column = Input("column", "float64", (2**20, 1))
+    row = Input("row", "float64", (1, 2**20))
+    side = 20480 if backend == "cuda" else 8192
+    square = Input("integers", "int64", (side, side), -100, 100)
+    integral = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1}
+    heavy = "sum(exp(sin(column*row)) * log(2+cos(column+row)) + tanh(column-row))"
+    jobs: list[tuple[str, Json, tuple[Input, ...]]] = [
+        ("integrate", integral | {"n": 10**13}, ()),
+        ("one-thread", integral | {"n": 10**11, "grid": 1, "block": 1}, ()),
+        ("broadcast", {"op": "eval", "expr": heavy}, (column, row)),
+        ("matmul", {"op": "matmul", "a": square.name, "b": square.name}, (square,)),
+    ]
+    return [
+        Stop(f"{cause}-{name}", cause, job, inputs)
+        for name, job, inputs in jobs
+        for cause in ("cancel", "deadline")
+    ]
+
+
+def all_workloads(backend: str, small: bool) -> list[Workload]:
+    """The stops come last, because a job that refused to stop would spoil every row after it."""
+    transfer_bytes = 8 * 10**7 if small else 8 * 10**8
+    return [
+        *_kernels(small),
+        Latency("latency", 1024),
+        Transfer("upload", transfer_bytes),
+        Transfer("download", transfer_bytes),
+        *_stops(backend),
+    ]
