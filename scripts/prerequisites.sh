@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Installs what a command of ./dev needs and the machine lacks. Sourced by ./dev, which
+# supplies root, say, die and quietly.
+
+# A tool from elsewhere (a newer CMake, another distribution) counts as well as Debian's package.
+have_package() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1") == installed ]] && return
+    case $1 in
+    gcc) command -v "${CC:-cc}" ;;
+    libc6-dev) "${CC:-cc}" -E -include stdio.h -x c /dev/null ;;
+    ninja-build) command -v ninja ;;
+    libmicrohttpd-dev) pkg-config --exists libmicrohttpd ;;
+    libjansson-dev) pkg-config --exists jansson ;;
+    libopenblas-dev) pkg-config --exists openblas ;;
+    libcriterion-dev) pkg-config --exists criterion ;;
+    libomp-14-dev) clang-14 -E -fopenmp -include omp.h -x c /dev/null ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
+    *) command -v "$1" ;;
+    esac
+} &>/dev/null
+
+need_packages() {
+    local package missing=()
+    for package; do
+        have_package "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    command -v apt-get >/dev/null ||
+        die "install your system's equivalents of these Debian packages: ${missing[*]}"
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300)
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+
+    say "installing missing packages: ${missing[*]}"
+    # One unreachable third-party source fails the update, though ours may have been refreshed.
+    quietly "${apt[@]}" update || say "apt-get update failed; trying the package lists at hand"
+    quietly "${apt[@]}" install --yes --no-install-recommends --no-remove "${missing[@]}" ||
+        die "could not install: ${missing[*]}"
+}
+
+need_venv() {
+    local venv=${root:?}/.venv requirements=$root/requirements-dev.txt
+    # The copy is made last, so an interrupted installation is begun again.
+    local installed=$venv/installed-requirements.txt
+    [[ -x $venv/bin/python ]] && cmp --silent "$requirements" "$installed" && return
+
+    need_packages python3-venv
+    say "installing requirements-dev.txt into .venv/"
+    quietly python3 -m venv --clear "$venv" || die "could not create $venv"
+    quietly "$venv/bin/python" -m pip install --requirement "$requirements" ||
+        die "could not install $requirements"
+    cp "$requirements" "$installed"
+}
