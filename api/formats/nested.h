@@ -1,0 +1,31 @@
+/*
+ * Collects a nested list, bracket by bracket and value by value, and turns it into an array. The
+ * dtype is known only at the end, so the values wait in host memory, at 9 bytes each.
+ */
+#pragma once
+
+#include "api/formats/format.h"
+#include "gpu/core/scalar.h"
+
+#define NESTED_MAX_VALUES ((int64_t)1 << 27)
+
+struct nested;
+
+struct nested *nested_create(struct error *error);
+
+/*
+ * The events spell one bare value or one list, with every open closed. A ragged or too deep list
+ * is ERROR_INVALID_DATA. After a failure, only nested_destroy may follow.
+ */
+bool nested_open(struct nested *nested, struct error *error);
+bool nested_close(struct nested *nested, struct error *error);
+bool nested_value(struct nested *nested, struct scalar value, struct error *error);
+
+/*
+ * Hands the array to the sink, which hears nothing of data that is refused. Infers the dtype and
+ * the shape where `hints` lacks them or is NULL. Given a shape, the data may also be flat.
+ */
+bool nested_finish(struct nested *nested, const struct format_hints *hints, struct array_sink sink,
+                   struct error *error);
+
+void nested_destroy(struct nested *nested);
