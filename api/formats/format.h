@@ -13,7 +13,7 @@
 #include "gpu/core/error.h"
 #include "gpu/core/shape.h"
 
-enum format { FORMAT_DETECT, FORMAT_JSON, FORMAT_NPY, FORMAT_RAW };
+enum format { FORMAT_DETECT, FORMAT_JSON, FORMAT_NPY, FORMAT_RAW, FORMAT_COUNT };
 
 /* "json", "npy" or "raw"; anything else is ERROR_INVALID_REQUEST. */
 bool format_parse(const char *name, enum format *format, struct error *error);
@@ -27,7 +27,7 @@ struct format_hints {
     bool has_dtype;
     bool has_shape;
     enum dtype dtype;
-    struct shape shape;  /* already checked */
+    struct shape shape; /* already checked */
     int64_t body_bytes; /* -1 if unknown */
 };
 

@@ -1,0 +1,48 @@
+#include "api/formats/codec.h"
+
+#include "api/formats/npy_header.h"
+
+const struct codec codecs[FORMAT_COUNT] = {
+    [FORMAT_JSON] = {.name = "json",
+                     .media_types = {"application/json"},
+                     .reader = &json_reader,
+                     .writer = {json_write_header, json_write_text}},
+    [FORMAT_NPY] = {.name = "npy",
+                    .media_types = {"application/x-npy", "application/npy"},
+                    .magic = NPY_MAGIC,
+                    .reader = &npy_reader,
+                    .writer = {npy_write_header, NULL}},
+    [FORMAT_RAW] = {.name = "raw",
+                    .media_types = {"application/octet-stream"},
+                    .reader = &raw_reader},
+};
+
+bool hints_check_dtype(const struct format_hints *hints, enum dtype dtype, struct error *error)
+{
+    if (!hints->has_dtype || hints->dtype == dtype)
+        return true;
+    error_set(error, ERROR_INVALID_DATA,
+              "the body's dtype is %s, but the request says %s; upload it as it is, then cast it",
+              dtype_name(dtype), dtype_name(hints->dtype));
+    return error_blame(error, "dtype");
+}
+
+bool hints_check_shape(const struct format_hints *hints, const struct shape *shape,
+                       struct error *error)
+{
+    if (!hints->has_shape || shape_equal(&hints->shape, shape))
+        return true;
+    error_set(
+        error, ERROR_INVALID_DATA,
+        "the body's shape is %s, but the request says %s; upload it as it is, then reshape it",
+        shape_text(shape).text, shape_text(&hints->shape).text);
+    return error_blame(error, "shape");
+}
+
+bool codec_refuse_body(const char *description, struct error *error)
+{
+    return fail(error, ERROR_INVALID_DATA,
+                "the body is %s; send a JSON array, a .npy file, or raw bytes with "
+                "format=raw, dtype and shape",
+                description);
+}

@@ -1,0 +1,356 @@
+#include "api/formats/json_parser.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* A word is a run of anything but blanks, quotes and punctuation: a number, or a literal. */
+enum scan { SCAN_BETWEEN, SCAN_WORD, SCAN_STRING, SCAN_ESCAPE };
+
+enum expect {
+    EXPECT_VALUE,
+    EXPECT_FIRST_ITEM,
+    EXPECT_NEXT_ITEM,
+    EXPECT_KEY,
+    EXPECT_FIRST_KEY,
+    EXPECT_COLON,
+    EXPECT_NEXT_KEY,
+    EXPECT_END
+};
+
+static const char *const expected_text[] = {
+    [EXPECT_VALUE] = "a value",
+    [EXPECT_FIRST_ITEM] = "a value or ']'",
+    [EXPECT_NEXT_ITEM] = "',' or ']'",
+    [EXPECT_KEY] = "a key in double quotes",
+    [EXPECT_FIRST_KEY] = "a key in double quotes or '}'",
+    [EXPECT_COLON] = "':'",
+    [EXPECT_NEXT_KEY] = "',' or '}'",
+    [EXPECT_END] = "the end of the body",
+};
+
+struct json_parser {
+    json_listener *listener;
+    void *context;
+
+    struct json_place place; /* of the next byte */
+    enum scan scan;
+    struct json_place token_place;
+    size_t token_length;
+    char token[JSON_PARSER_MAX_TOKEN + 1];
+
+    enum expect expect;
+    int depth;
+    enum expect after_value[JSON_PARSER_MAX_DEPTH + 1]; /* by depth */
+};
+
+bool json_blame_place(struct json_place place, struct error *error)
+{
+    return error_prefix(error, "line %" PRId64 ", column %" PRId64 ": ", place.line, place.column);
+}
+
+bool json_parse_non_finite(const char *text, struct scalar *scalar)
+{
+    if (strcmp(text, "NaN") == 0)
+        *scalar = scalar_real(NAN);
+    else if (strcmp(text + (*text == '-'), "Infinity") == 0)
+        *scalar = scalar_real(*text == '-' ? -INFINITY : INFINITY);
+    else
+        return false;
+    return true;
+}
+
+static bool refuse(const struct json_parser *parser, const char *reason, struct error *error)
+{
+    error_set(error, ERROR_INVALID_JSON, "%s", reason);
+    return json_blame_place(parser->token_place, error);
+}
+
+static bool refuse_token(const struct json_parser *parser, struct error *error)
+{
+    char quote = parser->scan == SCAN_STRING ? '"' : '\'';
+    error_set(error, ERROR_INVALID_JSON, "expected %s, but found %c%.40s%c",
+              expected_text[parser->expect], quote, parser->token, quote);
+    return json_blame_place(parser->token_place, error);
+}
+
+/* The grammar */
+
+static bool emit(struct json_parser *parser, struct json_event event, struct error *error)
+{
+    event.depth = parser->depth;
+    event.place = parser->token_place;
+    event.text = parser->token;
+    return parser->listener(parser->context, &event, error);
+}
+
+static bool take_value(struct json_parser *parser, struct json_event event, struct error *error)
+{
+    if (parser->expect != EXPECT_VALUE && parser->expect != EXPECT_FIRST_ITEM)
+        return refuse_token(parser, error);
+    parser->expect = parser->after_value[parser->depth];
+    return emit(parser, event, error);
+}
+
+static bool take_open(struct json_parser *parser, enum json_event_kind kind, struct error *error)
+{
+    if (parser->depth == JSON_PARSER_MAX_DEPTH)
+        return refuse(parser, "lists and objects are nested too deep", error);
+    if (!take_value(parser, (struct json_event){.kind = kind}, error))
+        return false;
+    bool list = kind == EVENT_LIST_OPEN;
+    parser->expect = list ? EXPECT_FIRST_ITEM : EXPECT_FIRST_KEY;
+    parser->after_value[++parser->depth] = list ? EXPECT_NEXT_ITEM : EXPECT_NEXT_KEY;
+    return true;
+}
+
+static bool take_close(struct json_parser *parser, enum json_event_kind kind, struct error *error)
+{
+    parser->expect = parser->after_value[--parser->depth];
+    return emit(parser, (struct json_event){.kind = kind}, error);
+}
+
+static bool take_punctuation(struct json_parser *parser, char mark, struct error *error)
+{
+    enum expect expect = parser->expect;
+    if (mark == '[' || mark == '{')
+        return take_open(parser, mark == '[' ? EVENT_LIST_OPEN : EVENT_OBJECT_OPEN, error);
+    if (mark == ']' && (expect == EXPECT_FIRST_ITEM || expect == EXPECT_NEXT_ITEM))
+        return take_close(parser, EVENT_LIST_CLOSE, error);
+    if (mark == '}' && (expect == EXPECT_FIRST_KEY || expect == EXPECT_NEXT_KEY))
+        return take_close(parser, EVENT_OBJECT_CLOSE, error);
+
+    if ((mark == ',' && expect == EXPECT_NEXT_ITEM) || (mark == ':' && expect == EXPECT_COLON))
+        parser->expect = EXPECT_VALUE;
+    else if (mark == ',' && expect == EXPECT_NEXT_KEY)
+        parser->expect = EXPECT_KEY;
+    else
+        return refuse_token(parser, error);
+    return true;
+}
+
+/* Words and strings */
+
+static bool skip_digits(const char **next)
+{
+    const char *start = *next;
+    while (**next >= '0' && **next <= '9')
+        ++*next;
+    return *next > start;
+}
+
+/* Strict, because a reader that took leading zeros would see two values in [1,000]. */
+static bool is_number(const char *text)
+{
+    const char *next = text + (*text == '-');
+    if (*next == '0')
+        next++;
+    else if (!skip_digits(&next))
+        return false;
+    if (*next == '.') {
+        next++;
+        if (!skip_digits(&next))
+            return false;
+    }
+    if (*next == 'e' || *next == 'E') {
+        next += next[1] == '+' || next[1] == '-' ? 2 : 1;
+        if (!skip_digits(&next))
+            return false;
+    }
+    return *next == '\0';
+}
+
+static bool parse_word(const char *word, struct json_event *event)
+{
+    event->kind = EVENT_SCALAR;
+    if (is_number(word))
+        return scalar_parse(word, &event->scalar);
+    if (strcmp(word, "true") == 0 || strcmp(word, "false") == 0)
+        event->scalar = scalar_bool(*word == 't');
+    else if (strcmp(word, "null") == 0)
+        event->kind = EVENT_NULL;
+    else
+        return json_parse_non_finite(word, &event->scalar);
+    return true;
+}
+
+static bool take_word(struct json_parser *parser, struct error *error)
+{
+    struct json_event event = {0};
+    parser->scan = SCAN_BETWEEN;
+    return parse_word(parser->token, &event) ? take_value(parser, event, error)
+                                             : refuse_token(parser, error);
+}
+
+/* `*next` is just past a backslash, and moves past the escape. Returns NUL if that is invalid. */
+static char read_escape(const char **next)
+{
+    static const char letters[] = "\"\\/bfnrt";
+    static const char meanings[] = "\"\\/\b\f\n\r\t";
+    char letter = *(*next)++;
+    if (letter != 'u')
+        return meanings[strchrnul(letters, letter) - letters];
+
+    char digits[5] = "";
+    for (int i = 0; i < 4; i++) {
+        if (!isxdigit((unsigned char)**next))
+            return '\0';
+        digits[i] = *(*next)++;
+    }
+    long code = strtol(digits, NULL, 16);
+    return (char)(code > 0 && code < 0x80 ? code : '?');
+}
+
+static bool unescape(char *text)
+{
+    for (const char *next = text; *next; text++) {
+        *text = *next++;
+        if (*text == '\\')
+            *text = read_escape(&next);
+        if (!*text)
+            return false;
+    }
+    *text = '\0';
+    return true;
+}
+
+static bool take_string(struct json_parser *parser, struct error *error)
+{
+    if (!unescape(parser->token))
+        return refuse(parser, "the string has an invalid escape", error);
+    if (parser->expect != EXPECT_KEY && parser->expect != EXPECT_FIRST_KEY)
+        return take_value(parser, (struct json_event){.kind = EVENT_STRING}, error);
+    parser->expect = EXPECT_COLON;
+    return emit(parser, (struct json_event){.kind = EVENT_KEY}, error);
+}
+
+/* Bytes */
+
+static void start_token(struct json_parser *parser, enum scan scan)
+{
+    parser->scan = scan;
+    parser->token_place = parser->place;
+    parser->token_length = 0;
+    parser->token[0] = '\0';
+}
+
+static bool extend_token(struct json_parser *parser, char byte, struct error *error)
+{
+    if ((unsigned char)byte < ' ') {
+        error_set(error, ERROR_INVALID_JSON, "unexpected %s%s",
+                  byte == '\n' || byte == '\r' ? "line break" : "control character",
+                  parser->scan == SCAN_WORD ? "" : " in a string");
+        return json_blame_place(parser->place, error);
+    }
+    if (parser->token_length == JSON_PARSER_MAX_TOKEN)
+        return refuse(parser, "the number or string is too long", error);
+    parser->token[parser->token_length++] = byte;
+    parser->token[parser->token_length] = '\0';
+    return true;
+}
+
+static bool scan_string_byte(struct json_parser *parser, char byte, struct error *error)
+{
+    if (parser->scan == SCAN_STRING && byte == '"') {
+        bool taken = take_string(parser, error);
+        parser->scan = SCAN_BETWEEN;
+        return taken;
+    }
+    parser->scan = parser->scan == SCAN_STRING && byte == '\\' ? SCAN_ESCAPE : SCAN_STRING;
+    return extend_token(parser, byte, error);
+}
+
+static bool scan_word_byte(struct json_parser *parser, char byte, struct error *error)
+{
+    if (parser->scan == SCAN_BETWEEN)
+        start_token(parser, SCAN_WORD);
+    if (!extend_token(parser, byte, error))
+        return false;
+    if (parser->place.line == 1 && parser->place.column == sizeof BYTE_ORDER_MARK - 1 &&
+        strcmp(parser->token, BYTE_ORDER_MARK) == 0)
+        parser->scan = SCAN_BETWEEN;
+    return true;
+}
+
+static bool end_word(struct json_parser *parser, struct error *error)
+{
+    return parser->scan != SCAN_WORD || take_word(parser, error);
+}
+
+static bool scan_byte(struct json_parser *parser, char byte, struct error *error)
+{
+    if (parser->scan == SCAN_STRING || parser->scan == SCAN_ESCAPE)
+        return scan_string_byte(parser, byte, error);
+
+    switch (byte) {
+    case ' ':
+    case '\t':
+    case '\r':
+    case '\n':
+        return end_word(parser, error);
+    case '"':
+        if (!end_word(parser, error))
+            return false;
+        start_token(parser, SCAN_STRING);
+        return true;
+    case '[':
+    case ']':
+    case '{':
+    case '}':
+    case ',':
+    case ':':
+        if (!end_word(parser, error))
+            return false;
+        start_token(parser, SCAN_BETWEEN);
+        return extend_token(parser, byte, error) && take_punctuation(parser, byte, error);
+    default:
+        return scan_word_byte(parser, byte, error);
+    }
+}
+
+struct json_parser *json_parser_create(json_listener *listener, void *context, struct error *error)
+{
+    struct json_parser *parser = malloc(sizeof *parser);
+    if (!parser) {
+        (void)fail_host_memory(error);
+        return NULL;
+    }
+    *parser = (struct json_parser){
+        .listener = listener, .context = context, .place = {1, 1}, .after_value = {EXPECT_END}};
+    return parser;
+}
+
+bool json_parser_feed(struct json_parser *parser, const char *bytes, size_t length,
+                      struct error *error)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (!scan_byte(parser, bytes[i], error))
+            return false;
+        parser->place.column++;
+        if (bytes[i] == '\n')
+            parser->place = (struct json_place){parser->place.line + 1, 1};
+    }
+    return true;
+}
+
+bool json_parser_finish(struct json_parser *parser, struct error *error)
+{
+    if (!end_word(parser, error))
+        return false;
+    if (parser->scan != SCAN_BETWEEN)
+        return refuse(parser, "the string has no closing quote", error);
+    if (parser->expect == EXPECT_END)
+        return true;
+    error_set(error, ERROR_INVALID_JSON, "expected %s, but the body ends",
+              expected_text[parser->expect]);
+    return json_blame_place(parser->place, error);
+}
+
+void json_parser_destroy(struct json_parser *parser)
+{
+    free(parser);
+}

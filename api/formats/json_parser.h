@@ -1,0 +1,55 @@
+/*
+ * Checks JSON that arrives in pieces, split anywhere, and reports it as events. Beyond RFC 8259 it
+ * takes a UTF-8 byte-order mark and the bare NaN, Infinity and -Infinity that Python writes.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "gpu/core/error.h"
+#include "gpu/core/scalar.h"
+
+#define JSON_PARSER_MAX_DEPTH 32
+/* Room for any float64 written out exactly. */
+#define JSON_PARSER_MAX_TOKEN 1200
+
+enum json_event_kind {
+    EVENT_LIST_OPEN,
+    EVENT_LIST_CLOSE,
+    EVENT_OBJECT_OPEN,
+    EVENT_OBJECT_CLOSE,
+    EVENT_KEY,
+    EVENT_STRING,
+    EVENT_SCALAR, /* a number, true or false */
+    EVENT_NULL
+};
+
+struct json_place {
+    int64_t line;
+    int64_t column; /* in bytes */
+};
+
+struct json_event {
+    enum json_event_kind kind;
+    int depth; /* the lists and objects around it */
+    struct json_place place;
+    const char *text; /* of a key or a string; an escape beyond ASCII becomes '?' */
+    struct scalar scalar;
+};
+
+typedef bool json_listener(void *context, const struct json_event *event, struct error *error);
+
+struct json_parser;
+
+struct json_parser *json_parser_create(json_listener *listener, void *context, struct error *error);
+/* A syntax error is ERROR_INVALID_JSON, with its line and column. */
+bool json_parser_feed(struct json_parser *parser, const char *bytes, size_t length,
+                      struct error *error);
+bool json_parser_finish(struct json_parser *parser, struct error *error);
+void json_parser_destroy(struct json_parser *parser);
+
+/* Reads NaN, Infinity or -Infinity. */
+bool json_parse_non_finite(const char *text, struct scalar *scalar);
+
+/* Puts the line and column before the message. Returns false. */
+bool json_blame_place(struct json_place place, struct error *error);

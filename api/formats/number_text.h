@@ -1,0 +1,16 @@
+/* One element as JSON text. Any thread may call. */
+#pragma once
+
+#include <stddef.h>
+
+#include "gpu/core/dtype.h"
+
+/* The longest text is 24 characters: -2.2250738585072014e-308. */
+#define NUMBER_TEXT_SIZE 25
+
+/*
+ * Writes the text and a NUL, and returns the text's length. A float gets the fewest digits that
+ * read back to the same bits of its dtype, laid out as Python's repr does; one that is not finite
+ * becomes the string "NaN", "Infinity" or "-Infinity". The element may have any alignment.
+ */
+size_t number_text(char text[static NUMBER_TEXT_SIZE], enum dtype dtype, const void *element);
