@@ -4,17 +4,16 @@
 
 const struct codec codecs[FORMAT_COUNT] = {
     [FORMAT_JSON] = {.name = "json",
-                     .media_types = {"application/json"},
+                     .media_type = "application/json",
                      .reader = &json_reader,
                      .writer = {json_write_header, json_write_text}},
     [FORMAT_NPY] = {.name = "npy",
-                    .media_types = {"application/x-npy", "application/npy"},
+                    .media_type = "application/x-npy",
+                    .media_type_alias = "application/npy",
                     .magic = NPY_MAGIC,
                     .reader = &npy_reader,
                     .writer = {npy_write_header, NULL}},
-    [FORMAT_RAW] = {.name = "raw",
-                    .media_types = {"application/octet-stream"},
-                    .reader = &raw_reader},
+    [FORMAT_RAW] = {.name = "raw", .media_type = "application/octet-stream", .reader = &raw_reader},
 };
 
 bool hints_check_dtype(const struct format_hints *hints, enum dtype dtype, struct error *error)

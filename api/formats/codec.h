@@ -29,8 +29,9 @@ struct writer_type {
 
 struct codec {
     const char *name;
-    const char *media_types[2]; /* the one that is sent, and perhaps another that Accept may use */
-    const char *magic;          /* what every body starts with, or NULL */
+    const char *media_type;
+    const char *media_type_alias; /* another name that Accept may use, or NULL */
+    const char *magic;            /* what every body starts with, or NULL */
     const struct reader_type *reader;
     struct writer_type writer;
 };

@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "api/formats/codec.h"
-#include "gpu/core/macros.h"
 
 #define BLANKS " \t"
 
@@ -32,20 +31,23 @@ bool format_parse(const char *name, enum format *format, struct error *error)
 
 const char *format_media_type(enum format format)
 {
-    return codecs[format].media_types[0];
+    return codecs[format].media_type;
+}
+
+static bool names_type(const char *range, size_t length, const char *type)
+{
+    return strlen(type) == length && strncasecmp(range, type, length) == 0;
 }
 
 static enum match range_match(const char *range, const struct codec *codec)
 {
     size_t length = strcspn(range, ",;" BLANKS);
-    for (size_t i = 0; i < COUNT_OF(codec->media_types); i++) {
-        const char *type = codec->media_types[i];
-        if (type && strlen(type) == length && strncasecmp(range, type, length) == 0)
-            return MATCH_EXACT;
-    }
+    if (names_type(range, length, codec->media_type) ||
+        (codec->media_type_alias && names_type(range, length, codec->media_type_alias)))
+        return MATCH_EXACT;
     if (length < 3 || strncmp(range + length - 2, "/*", 2) != 0)
         return MATCH_NONE;
-    if (strncasecmp(range, codec->media_types[0], length - 1) == 0)
+    if (strncasecmp(range, codec->media_type, length - 1) == 0)
         return MATCH_ANY_SUBTYPE;
     return range[0] == '*' ? MATCH_ANY_TYPE : MATCH_NONE;
 }

@@ -13,6 +13,7 @@
 #include "gpu/core/error.h"
 #include "gpu/core/shape.h"
 
+/* FORMAT_DETECT is for decoding only. */
 enum format { FORMAT_DETECT, FORMAT_JSON, FORMAT_NPY, FORMAT_RAW, FORMAT_COUNT };
 
 /* "json", "npy" or "raw"; anything else is ERROR_INVALID_REQUEST. */

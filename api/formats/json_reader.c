@@ -1,5 +1,6 @@
 /* Reads a nested list, a bare value, or {"data":...,"dtype":...,"shape":...}. */
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -157,8 +158,10 @@ static bool explain_failure(const struct reader *reader, struct error *error)
 {
     if (reader->hints.format != FORMAT_DETECT || reader->has_bracket)
         return false;
+    char description[sizeof error->message];
+    snprintf(description, sizeof description, "neither .npy nor JSON (%.200s)", error->message);
     *error = (struct error){0};
-    return codec_refuse_body("not in a known format", error);
+    return codec_refuse_body(description, error);
 }
 
 static void destroy(void *context)
