@@ -1,0 +1,116 @@
+"""
+Each pytest worker has one daemon, and each test a workspace of its own on it. A test that needs
+other flags, or counters and memory to itself, starts another through `launcher`.
+"""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+
+import numpy as np
+import pytest
+from harness.client import Client
+from harness.daemon import BINARY, Daemon
+from harness.launcher import Launcher
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--backend", choices=["cpu", "cuda"], default="cpu", help="backend to test")
+    parser.addoption("--require-gpu", action="store_true", help="fail a skipped gpu test")
+
+
+def pytest_configure() -> None:
+    if np.__version__.startswith("1."):
+        raise pytest.UsageError(f"the oracle is NumPy 2, and this is NumPy {np.__version__}")
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    if item.get_closest_marker("gpu") and item.config.getoption("backend") != "cuda":
+        pytest.skip("needs --backend cuda")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item,
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    if report.skipped and item.get_closest_marker("gpu") and item.config.getoption("require_gpu"):
+        report.outcome = "failed"
+        report.longrepr = f"--require-gpu forbids skipping this test: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def backend(pytestconfig: pytest.Config) -> str:
+    return str(pytestconfig.getoption("backend"))
+
+
+@pytest.fixture(scope="session")
+def default_flags(
+    pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory, backend: str
+) -> dict[str, object]:
+    assert BINARY.is_file(), f"build {BINARY}, or name the daemon in GPUJOBD_TEST_BINARY"
+    # Workers have sibling folders. With one cache above them, a kernel compiles once a run.
+    own = tmp_path_factory.getbasetemp()
+    run = own.parent if hasattr(pytestconfig, "workerinput") else own
+    return {"listen": "127.0.0.1:0", "backend": backend, "cache_dir": run / "kernels"}
+
+
+@pytest.fixture(scope="session")
+def worker_daemon(
+    tmp_path_factory: pytest.TempPathFactory, default_flags: dict[str, object]
+) -> Iterator[Callable[[], Daemon]]:
+    """Gives this worker's daemon, or a new one after a crash, so that a crash fails one test."""
+    current: Daemon | None = None
+
+    def live_daemon() -> Daemon:
+        nonlocal current
+        if not (current and current.running):
+            current = launcher.start()
+        return current
+
+    with closing(Launcher(tmp_path_factory, default_flags)) as launcher:
+        yield live_daemon
+
+
+@pytest.fixture
+def daemon(worker_daemon: Callable[[], Daemon]) -> Iterator[Daemon]:
+    daemon = worker_daemon()
+    yield daemon
+    if not daemon.running:
+        daemon.stop()
+
+
+@pytest.fixture
+def connect(daemon: Daemon) -> Iterator[Callable[..., Client]]:
+    """Opens connections to the worker's daemon, in a fresh workspace unless one is named."""
+    clients: list[Client] = []
+
+    def open_client(workspace: str | None = None) -> Client:
+        clients.append(Client(daemon.address, workspace))
+        return clients[-1]
+
+    yield open_client
+    for client in clients:
+        # The test may have left this connection in mid-request; the next request reopens it.
+        client.close()
+        with closing(client):
+            client.clear_workspace()
+
+
+@pytest.fixture
+def client(connect: Callable[..., Client]) -> Client:
+    return connect()
+
+
+@pytest.fixture
+def launcher(
+    tmp_path_factory: pytest.TempPathFactory, default_flags: dict[str, object]
+) -> Iterator[Launcher]:
+    with closing(Launcher(tmp_path_factory, default_flags)) as launcher:
+        yield launcher
+
+
+@pytest.fixture
+def sole_client(launcher: Launcher) -> Client:
+    """The only client of a new daemon, whose exit also frees whatever a large test took."""
+    return launcher.connect(launcher.start())
