@@ -1,0 +1,138 @@
+"""eval: syntax, names, fused arithmetic, reductions inside expressions, and mistakes."""
+
+import re
+
+import numpy as np
+import pytest
+from harness.oracle import DTYPES, FLOATS, assert_close, assert_same, evaluate, sample, whole
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        *["a + b * c", "(a + b) * c", "a - b - c", "a / b / c", "a * b // c", "a * b % c"],
+        *["-a ** 2", "(-a) ** 2", "-a // b", "-a % b", "a - -b", "--a", "~a + b", "-~a"],
+        *["a ** 2 ** 3", "2.0 ** -a", "a << b + 1", "a << b >> c", "a & b << 1"],
+        *["a | b & c", "a ^ b & c", "a | b ^ c", "a & b == c", "a + b < c * 2"],
+        *["(a < b) & (b < c) | (a == c)", " a\t+( ( b ) ) ", "maximum(a, minimum(b, c)) * 2"],
+        *["a * 1e3", "a * 1.E-2", "a * .5", "a * 2.", "a * pi", "a - inf", "a + nan"],
+        *["-7 // 2", "-7 % 3", "7.5 % -2", "2 ** 10", "2 ** -1", "-2 ** 2", "1 << 40"],
+    ],
+)
+def test_syntax_and_precedence_are_pythons(client, expr):
+    arrays = {name: whole("int64", 257, 1, 9, seed) for seed, name in enumerate("abc")}
+    assert_close(client.evaluate(expr, **arrays), evaluate(expr, **arrays), ulps=2)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_each_operation_rounds_on_its_own(client, dtype):
+    a, b, c = (sample(dtype, 1009, seed) for seed in range(3))
+    assert_same(client.evaluate("a*b + c - (a+b)/c", a=a, b=b, c=c), a * b + c - (a + b) / c)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_fast_math_stays_close(client, dtype):
+    expr = "a*a + sqrt(a)/(1 + a) + exp(-a) + sin(a)"
+    a = np.linspace(0.1, 3, 1009, dtype=dtype)
+    client.upload("a", a)
+    assert_close(client.compute("eval", expr=expr, fast_math=True), evaluate(expr, a=a), ulps=64)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_dtype_is_a_cast(client, dtype):
+    a, expr = np.linspace(0, 100, 257), f"float64({dtype}(a))"
+    assert_same(client.evaluate(expr, a=a), a.astype(dtype).astype("float64"))
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        *["sum((a - b) ** 2)", "max(abs(a - b))", "mean(a > b)", "argmin(a * b)", "norm(a - b)"],
+        *["sum(a * v, axis=1)", "sum(a * b, axis=(0, 1))", "min(a, axis=-2, keepdims=True)"],
+        *["sqrt(sum(a * a))", "a / sum(a)", "sum(a) / sum(b)", "max(sum(a, axis=0))"],
+        *["a - max(a, axis=1, keepdims=True)", "(a - mean(a, axis=0)) / std(a, axis=0, ddof=1)"],
+        *["sum(a - min(a))", "var(a + b, ddof=1)", "dot(v, v + 1)", "sum(2.5)"],
+        *["any(a > 7)", "any(a == 7)", "all(a < 8)", "all(a, axis=1)", "any(a * b > 48, axis=0)"],
+    ],
+)
+def test_reductions_stand_anywhere(client, expr):
+    arrays = {
+        "a": whole("float64", (37, 19), seed=1),
+        "b": whole("float64", (37, 19), seed=2),
+        "v": whole("float64", 19),
+    }
+    assert_close(client.evaluate(expr, **arrays), evaluate(expr, **arrays), ulps=64, atol=1e-13)
+
+
+def test_vars_come_before_resident_arrays(client):
+    client.upload("a", np.array([1, 2]))
+    client.upload("b", np.array([10, 20]))
+    assert client.inline("eval", expr="a + b") == [11, 22]
+    assert client.inline("eval", expr="a + b", vars={"a": [5, 6]}) == [15, 26]
+    assert client.inline("eval", expr="a - b", vars={"a": "b", "b": "a"}) == [9, 18]
+
+
+def test_names_mean_nothing_to_the_generated_code(client):
+    names = ["threadIdx", "int", "double", "i", "out", "e", "x1_"]
+    arrays = {name: np.array([2**index]) for index, name in enumerate(names)}
+    assert client.evaluate(" + ".join(names), **arrays).tolist() == [127]
+
+
+def test_a_name_alone_copies_the_array(client):
+    a = sample("int16", (3, 5))
+    assert_same(client.evaluate("a", a=a), a)
+
+
+def test_the_same_expression_with_other_numbers(client):
+    a = sample("float64", 33)
+    for k in (2.5, -1.0, 0.0, 1.0):
+        assert_same(client.evaluate(f"a * {k} + 0.5", a=a), a * k + 0.5)
+
+
+def test_a_long_expression(client):
+    a, expr = sample("int64", 257), " + ".join(f"(a >> {shift})" for shift in range(20))
+    assert_same(client.evaluate(expr, a=a), evaluate(expr, a=a))
+
+
+@pytest.mark.parametrize(
+    ("expr", "column"),
+    [
+        ("a + * 2", 5),
+        ("a $ 2", 3),
+        ("a a", 3),
+        ("a + 1)", 6),
+        ("(a + 1", 7),
+        ("a +", 4),
+        ("a = 1", 3),
+        ("1 + frobnicate(a)", 5),
+        ("a + 'a'", 5),
+        ("a + é", 5),
+        ("a; a", 2),
+    ],
+)
+def test_a_syntax_error_gives_its_column(client, expr, column):
+    error = client.refusal("invalid_expression", "eval", expr=expr, vars={"a": [1]})
+    assert re.search(rf"column {column}\b", error["message"]), error
+    assert error["field"] == "expr"
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        *["", " ", "()", "1e", "1..2", "sin()", "sin(a, a)", "where(a, a)", "sin(a, axis=0)"],
+        *["sum(a, axes=0)", "sum(a, ddof=1)", "sum(a, axis=a)", "a @ a", "a.T", "a[0]"],
+        pytest.param("(" * 5000 + "a" + ")" * 5000, id="deep parentheses"),
+        pytest.param("-" * 10_000 + "a", id="deep negation"),
+        pytest.param("a" + "+a" * 100_000, id="long chain"),
+    ],
+)
+def test_not_an_expression(client, expr):
+    client.refusal("invalid_expression", "eval", expr=expr, vars={"a": [1]})
+
+
+def test_a_misspelt_function_suggests_the_right_one(client):
+    assert "sqrt" in client.refusal("invalid_expression", "eval", expr="sqrtt(2)")["message"]
+
+
+def test_an_unknown_name_is_a_missing_array(client):
+    assert "ghost" in client.refusal("not_found", "eval", expr="1 + ghost")["message"]

@@ -1,0 +1,73 @@
+"""Transfers that are slow, abandoned, or overlap with other requests."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from harness.daemon import eventually
+from harness.oracle import assert_same, sample
+
+# More than the sockets' buffers hold, so that the daemon is caught in mid-transfer.
+SIZE = 48_000_017
+
+
+def begin_upload(client, name):
+    """Sends all of an array of sevens but its last byte."""
+    path = f"/v1/arrays/{name}?format=raw&dtype=uint8&shape={SIZE}"
+    client.send("PUT", path, b"\x07" * (SIZE - 1), {"Content-Length": str(SIZE)})
+
+
+def test_an_upload_takes_effect_at_its_last_byte(client, connect):
+    client.upload("x", np.array([1]))
+    uploader = connect(client.workspace)
+    begin_upload(uploader, "x")
+    client.run("add", a="x", b=1, out="x")
+    assert client.values("x") == [2]
+    uploader.connection.send(b"\x07")
+    uploader.receive().ok(200)
+    assert client.inline("sum", a="x") == 7 * SIZE
+
+
+def test_an_abandoned_upload_leaves_the_old_array_and_frees_its_memory(client, connect):
+    client.upload("old", np.array([1, 2]))
+    before = client.used_bytes()
+    for name in ("old", "new"):
+        uploader = connect(client.workspace)
+        begin_upload(uploader, name)
+        uploader.close()
+        eventually(lambda: client.used_bytes() <= before, "the upload's memory")
+    assert client.names() == ["old"]
+    assert client.values("old") == [1, 2]
+
+
+def test_a_download_outlives_its_name(client, connect):
+    array = sample("uint8", SIZE)
+    client.upload("x", array)
+    reader = connect(client.workspace)
+    reader.send("GET", "/v1/arrays/x/data?format=raw")
+    response = reader.connection.getresponse()
+    head = response.read(1000)
+    client.delete("x")
+    client.run("fill", shape=[SIZE], value=0, dtype="uint8", out="x")
+    assert_same(np.frombuffer(head + response.read(), "uint8"), array)
+
+
+def test_an_abandoned_download_lets_go_of_its_array(client, connect):
+    before = client.used_bytes()
+    client.upload("x", np.zeros(SIZE, "uint8"))
+    reader = connect(client.workspace)
+    reader.send("GET", "/v1/arrays/x/data?format=raw")
+    with reader.connection.getresponse() as response:
+        assert response.read(1000) == bytes(1000)
+    reader.close()
+    client.delete("x")
+    eventually(lambda: client.used_bytes() <= before, "the array's memory")
+
+
+def test_many_transfers_at_once_do_not_mix(connect):
+    def round_trip(own, seed):
+        array = sample("uint64", 1_000_003, seed)
+        own.upload("x", array)
+        assert_same(own.download("x"), array)
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(round_trip, [connect() for _ in range(12)], range(12)))
