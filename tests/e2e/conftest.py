@@ -65,10 +65,10 @@ def worker_daemon(
     def live_daemon() -> Daemon:
         nonlocal current
         if not (current and current.running):
-            current = launcher.start()
+            current = owner.start()
         return current
 
-    with closing(Launcher(tmp_path_factory, default_flags)) as launcher:
+    with closing(Launcher(tmp_path_factory, default_flags)) as owner:
         yield live_daemon
 
 
