@@ -7,18 +7,12 @@ static const struct {
     enum dtype_kind kind;
     int size;
 } dtypes[DTYPE_COUNT] = {
-    [DTYPE_BOOL] = {"bool", KIND_BOOL, 1},
-    [DTYPE_INT8] = {"int8", KIND_SIGNED, 1},
-    [DTYPE_INT16] = {"int16", KIND_SIGNED, 2},
-    [DTYPE_INT32] = {"int32", KIND_SIGNED, 4},
-    [DTYPE_INT64] = {"int64", KIND_SIGNED, 8},
-    [DTYPE_UINT8] = {"uint8", KIND_UNSIGNED, 1},
-    [DTYPE_UINT16] = {"uint16", KIND_UNSIGNED, 2},
-    [DTYPE_UINT32] = {"uint32", KIND_UNSIGNED, 4},
-    [DTYPE_UINT64] = {"uint64", KIND_UNSIGNED, 8},
-    [DTYPE_FLOAT16] = {"float16", KIND_FLOAT, 2},
-    [DTYPE_BFLOAT16] = {"bfloat16", KIND_FLOAT, 2},
-    [DTYPE_FLOAT32] = {"float32", KIND_FLOAT, 4},
+    [DTYPE_BOOL] = {"bool", KIND_BOOL, 1},          [DTYPE_INT8] = {"int8", KIND_SIGNED, 1},
+    [DTYPE_INT16] = {"int16", KIND_SIGNED, 2},      [DTYPE_INT32] = {"int32", KIND_SIGNED, 4},
+    [DTYPE_INT64] = {"int64", KIND_SIGNED, 8},      [DTYPE_UINT8] = {"uint8", KIND_UNSIGNED, 1},
+    [DTYPE_UINT16] = {"uint16", KIND_UNSIGNED, 2},  [DTYPE_UINT32] = {"uint32", KIND_UNSIGNED, 4},
+    [DTYPE_UINT64] = {"uint64", KIND_UNSIGNED, 8},  [DTYPE_FLOAT16] = {"float16", KIND_FLOAT, 2},
+    [DTYPE_BFLOAT16] = {"bfloat16", KIND_FLOAT, 2}, [DTYPE_FLOAT32] = {"float32", KIND_FLOAT, 4},
     [DTYPE_FLOAT64] = {"float64", KIND_FLOAT, 8},
 };
 

@@ -46,6 +46,12 @@ static inline bool dtype_is_half(enum dtype dtype)
     return dtype == DTYPE_FLOAT16 || dtype == DTYPE_BFLOAT16;
 }
 
+/* The unsigned integer of 1, 2, 4 or 8 bytes. */
+static inline enum dtype dtype_unsigned(int size)
+{
+    return (enum dtype)(DTYPE_UINT8 + __builtin_ctz((unsigned)size));
+}
+
 /* The dtype that holds values in mid-calculation: float32 for the 16-bit floats. */
 static inline enum dtype dtype_working(enum dtype dtype)
 {

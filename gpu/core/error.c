@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 void error_set(struct error *error, enum error_code code, const char *format, ...)
@@ -13,6 +14,26 @@ void error_set(struct error *error, enum error_code code, const char *format, ..
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
+}
+
+void error_set_host_memory(struct error *error)
+{
+    error_set(error, ERROR_OUT_OF_MEMORY, "the host is out of memory");
+}
+
+void *allocate_zeroed(size_t bytes, struct error *error)
+{
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        error_set_host_memory(error);
+    return memory;
+}
+
+bool error_adopt(struct error *error, const struct error *cause)
+{
+    if (!error_is_set(error))
+        *error = *cause;
+    return false;
 }
 
 bool error_blame(struct error *error, const char *field)
@@ -29,6 +50,8 @@ bool error_prefix(struct error *error, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
-    strncat(error->message, cause.message, sizeof error->message - strlen(error->message) - 1);
+    size_t length = strlen(error->message);
+    int room = (int)(sizeof error->message - length - 1);
+    snprintf(error->message + length, sizeof error->message - length, "%.*s", room, cause.message);
     return false;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum error_code {
     ERROR_NONE,
@@ -39,9 +40,18 @@ struct error {
 void error_set(struct error *error, enum error_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-/* error_set as an expression that is false, for `return fail(...)`. */
+void error_set_host_memory(struct error *error);
+
+/* error_set as an expression that is false or NULL, for `return fail(...)`. */
 #define fail(...) (error_set(__VA_ARGS__), false)
-#define fail_host_memory(error) fail(error, ERROR_OUT_OF_MEMORY, "the host is out of memory")
+#define fail_null(...) (error_set(__VA_ARGS__), NULL)
+#define fail_host_memory(error) (error_set_host_memory(error), false)
+
+/* calloc for one object, setting the error if it fails. */
+void *allocate_zeroed(size_t bytes, struct error *error);
+
+/* Takes another error as this one's cause, unless this one is set. Returns false. */
+bool error_adopt(struct error *error, const struct error *cause);
 
 /* Names the field at fault, unless a callee has named one. Returns false. */
 bool error_blame(struct error *error, const char *field);

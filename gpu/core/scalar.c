@@ -59,16 +59,23 @@ enum dtype scalar_dtype(struct scalar scalar)
     return DTYPE_FLOAT64;
 }
 
+wide_integer scalar_highest(enum dtype dtype)
+{
+    int bits = 8 * dtype_size(dtype) - (dtype_kind(dtype) == KIND_SIGNED);
+    return dtype == DTYPE_BOOL ? 1 : ((wide_integer)1 << bits) - 1;
+}
+
+wide_integer scalar_lowest(enum dtype dtype)
+{
+    return dtype_kind(dtype) == KIND_SIGNED ? -scalar_highest(dtype) - 1 : 0;
+}
+
 bool scalar_fits(struct scalar scalar, enum dtype dtype)
 {
-    if (dtype_is_float(dtype))
-        return true;
     wide_integer value = 0;
-    if (!scalar_to_integer(scalar, &value))
-        return false;
-    wide_integer span = dtype == DTYPE_BOOL ? 2 : (wide_integer)1 << (8 * dtype_size(dtype));
-    wide_integer lowest = dtype_kind(dtype) == KIND_SIGNED ? -span / 2 : 0;
-    return value >= lowest && value < lowest + span;
+    return dtype_is_float(dtype) ||
+           (scalar_to_integer(scalar, &value) && value >= scalar_lowest(dtype) &&
+            value <= scalar_highest(dtype));
 }
 
 void scalar_store(struct scalar scalar, enum dtype dtype, void *element)
@@ -80,7 +87,7 @@ void scalar_store(struct scalar scalar, enum dtype dtype, void *element)
         value.half = float16_from_float(float_rounded_to_odd(scalar_to_double(scalar)));
         break;
     case DTYPE_BFLOAT16:
-        value.half = bfloat16_from_float(float_rounded_to_odd(scalar_to_double(scalar)));
+        value.half = bfloat16_from_float((float)scalar_to_double(scalar));
         break;
     case DTYPE_FLOAT32:
         value.float32 = (float)scalar_to_double(scalar);
@@ -116,6 +123,13 @@ struct scalar scalar_load(enum dtype dtype, const void *element)
     int width = 8 * dtype_size(dtype);
     bool negative = dtype_kind(dtype) == KIND_SIGNED && value.bits >> (width - 1);
     return scalar_integer((wide_integer)value.bits - ((wide_integer)negative << width));
+}
+
+struct scalar scalar_round(struct scalar scalar, enum dtype dtype)
+{
+    union element element = {0};
+    scalar_store(scalar, dtype, &element);
+    return scalar_load(dtype, &element);
 }
 
 struct scalar_text scalar_text(struct scalar scalar)

@@ -56,12 +56,18 @@ bool scalar_parse(const char *text, struct scalar *scalar);
 /* The dtype NumPy gives it: bool, int64, uint64 where only that fits, else float64. */
 enum dtype scalar_dtype(struct scalar scalar);
 
+/* The range of a dtype that is not a float. */
+wide_integer scalar_lowest(enum dtype dtype);
+wide_integer scalar_highest(enum dtype dtype);
+
 /* Whether the dtype takes it. Floats take anything, by rounding; the others, only exact values. */
 bool scalar_fits(struct scalar scalar, enum dtype dtype);
 
 /* Writes one element, at any alignment. The scalar must fit. */
 void scalar_store(struct scalar scalar, enum dtype dtype, void *element);
 struct scalar scalar_load(enum dtype dtype, const void *element);
+/* The value that the dtype would store. The scalar must fit. */
+struct scalar scalar_round(struct scalar scalar, enum dtype dtype);
 
 /* For messages. */
 struct scalar_text scalar_text(struct scalar scalar);

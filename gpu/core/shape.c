@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "gpu/core/scalar.h"
+
 bool shape_check(const struct shape *shape, struct error *error)
 {
     int64_t elements = 1;
@@ -19,6 +21,26 @@ bool shape_check(const struct shape *shape, struct error *error)
         elements *= extent ? extent : 1;
     }
     return true;
+}
+
+bool shape_parse(const char *text, struct shape *shape, struct error *error)
+{
+    *shape = (struct shape){0};
+    const char *next = text + strspn(text, "[( ");
+    while (next[strspn(next, "]) ")]) {
+        char word[32] = "";
+        size_t length = strcspn(next, ",]) ");
+        struct scalar extent;
+        if (shape->rank == SHAPE_MAX_RANK || length >= sizeof word ||
+            !scalar_parse(memcpy(word, next, length), &extent) || !scalar_fits(extent, DTYPE_INT64))
+            return fail(error, ERROR_INVALID_REQUEST,
+                        "shape must be up to %d integers with commas between, not \"%.80s\"",
+                        SHAPE_MAX_RANK, text);
+        scalar_store(extent, DTYPE_INT64, &shape->extents[shape->rank++]);
+        next += length;
+        next += *next == ',' ? 1 + strspn(next + 1, " ") : 0;
+    }
+    return shape_check(shape, error);
 }
 
 int64_t shape_elements(const struct shape *shape)

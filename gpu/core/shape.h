@@ -26,6 +26,9 @@ struct shape_text {
  */
 bool shape_check(const struct shape *shape, struct error *error);
 
+/* Reads "2,3", with or without brackets, and checks it. No extents at all is a 0-d shape. */
+bool shape_parse(const char *text, struct shape *shape, struct error *error);
+
 int64_t shape_elements(const struct shape *shape);
 bool shape_equal(const struct shape *a, const struct shape *b);
 struct shape_text shape_text(const struct shape *shape);

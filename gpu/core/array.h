@@ -1,0 +1,32 @@
+/*
+ * An array: a reference-counted, contiguous, row-major value.
+ *
+ * It may exist before its elements do, as the promise of a queued job. Only its producer touches
+ * `block` while it is pending. Once it is ready nothing in it changes, and any thread may read it.
+ */
+#pragma once
+
+#include "gpu/core/allocator.h"
+#include "gpu/core/dtype.h"
+#include "gpu/core/shape.h"
+
+enum array_state { ARRAY_PENDING, ARRAY_READY, ARRAY_FAILED };
+
+struct array {
+    enum dtype dtype;
+    struct shape shape;
+    struct block *block; /* may be shared with arrays of other shapes */
+    _Atomic enum array_state state;
+    atomic_int references;
+};
+
+/* Pending, with no block. */
+struct array *array_create(enum dtype dtype, const struct shape *shape, struct error *error);
+struct array *array_retain(struct array *array);
+/* Takes NULL too. */
+void array_release(struct array *array);
+
+static inline int64_t array_bytes(const struct array *array)
+{
+    return shape_elements(&array->shape) * dtype_size(array->dtype);
+}

@@ -1,0 +1,15 @@
+/* Names of arrays. They are identifiers, so that any array can stand in an expression. */
+#pragma once
+
+#include "gpu/core/error.h"
+
+#define NAME_MAX_LENGTH 128
+
+/* The letters, digits and underscores at the start of the text. */
+size_t name_span(const char *text);
+
+/* A name that lasts only for its job, and so may also start with an underscore. */
+bool name_check_local(const char *name, struct error *error);
+
+/* A name that an array can stay resident under. */
+bool name_check(const char *name, struct error *error);
