@@ -1,0 +1,143 @@
+#include "gpu/expr/builtin.h"
+
+#include <string.h>
+
+#include "gpu/core/suggestion.h"
+
+static struct expr *apply_function(struct builder *builder, const struct builtin *builtin,
+                                   struct expr *const *arguments)
+{
+    enum function function = (enum function)builtin->variant;
+    return builtin->arity == 1 ? expr_unary(builder, function, arguments[0])
+                               : expr_binary(builder, function, arguments[0], arguments[1]);
+}
+
+static struct expr *apply_cast(struct builder *builder, const struct builtin *builtin,
+                               struct expr *const *arguments)
+{
+    return expr_cast(builder, arguments[0], (enum dtype)builtin->variant);
+}
+
+static struct expr *apply_statistic(struct builder *builder, const struct builtin *builtin,
+                                    struct expr *const *arguments)
+{
+    return statistic_compute(builder, (enum statistic)builtin->variant, arguments[0],
+                             &builtin->options);
+}
+
+static struct expr *apply_logical(struct builder *builder, const struct builtin *builtin,
+                                  struct expr *const *arguments)
+{
+    struct expr *truths[] = {expr_cast(builder, arguments[0], DTYPE_BOOL),
+                             expr_cast(builder, arguments[1], DTYPE_BOOL)};
+    return expr_binary(builder, (enum function)builtin->variant, truths[0], truths[1]);
+}
+
+static struct expr *apply_where(struct builder *builder, const struct builtin *builtin,
+                                struct expr *const *arguments)
+{
+    return expr_where(builder, arguments[0], arguments[1], arguments[2]);
+}
+
+/* A bare integer that is beyond the dtype's range on its own side clips nothing. */
+static struct expr *clip_side(struct builder *builder, enum function function, struct expr *a,
+                              struct expr *bound)
+{
+    if (a && !expr_is_weak(a) && !dtype_is_float(a->dtype) && a->dtype != DTYPE_BOOL &&
+        expr_is_weak(bound) && bound->constant.scalar.kind == SCALAR_INTEGER) {
+        wide_integer value = bound->constant.scalar.integer;
+        if (function == FUNCTION_MAXIMUM ? value < scalar_lowest(a->dtype)
+                                         : value > scalar_highest(a->dtype))
+            return a;
+    }
+    return expr_binary(builder, function, a, bound);
+}
+
+static struct expr *apply_clip(struct builder *builder, const struct builtin *builtin,
+                               struct expr *const *arguments)
+{
+    struct expr *raised = clip_side(builder, FUNCTION_MAXIMUM, arguments[0], arguments[1]);
+    return clip_side(builder, FUNCTION_MINIMUM, raised, arguments[2]);
+}
+
+static struct expr *apply_square(struct builder *builder, const struct builtin *builtin,
+                                 struct expr *const *arguments)
+{
+    enum dtype dtype = arguments[0]->dtype == DTYPE_BOOL ? DTYPE_INT8 : arguments[0]->dtype;
+    struct expr *a = expr_cast(builder, arguments[0], dtype);
+    return expr_binary(builder, FUNCTION_MULTIPLY, a, a);
+}
+
+/* Unlike rint, it leaves integers as they are. */
+static struct expr *apply_round(struct builder *builder, const struct builtin *builtin,
+                                struct expr *const *arguments)
+{
+    enum dtype_kind kind = dtype_kind(arguments[0]->dtype);
+    bool is_integer = kind == KIND_SIGNED || kind == KIND_UNSIGNED;
+    return expr_unary(builder, is_integer ? FUNCTION_TRUNC : FUNCTION_RINT, arguments[0]);
+}
+
+static struct expr *apply_dot(struct builder *builder, const struct builtin *builtin,
+                              struct expr *const *arguments)
+{
+    return statistic_dot(builder, arguments[0], arguments[1]);
+}
+
+/* Beyond the names of function_table.h, the dtypes and the statistics. */
+static const struct builtin others[] = {
+    {"where", 3, .apply = apply_where},
+    {"clip", 3, .apply = apply_clip},
+    {"square", 1, .apply = apply_square},
+    {"round", 1, .apply = apply_round},
+    {"dot", 2, .apply = apply_dot},
+    {"logical_and", 2, apply_logical, .variant = FUNCTION_AND},
+    {"logical_or", 2, apply_logical, .variant = FUNCTION_OR},
+    {"logical_xor", 2, apply_logical, .variant = FUNCTION_XOR},
+    {"absolute", 1, apply_function, .variant = FUNCTION_ABS},
+    {"pow", 2, apply_function, .variant = FUNCTION_POWER},
+    {"mod", 2, apply_function, .variant = FUNCTION_REMAINDER},
+    {"asin", 1, apply_function, .variant = FUNCTION_ARCSIN},
+    {"acos", 1, apply_function, .variant = FUNCTION_ARCCOS},
+    {"atan", 1, apply_function, .variant = FUNCTION_ARCTAN},
+    {"atan2", 2, apply_function, .variant = FUNCTION_ARCTAN2},
+    {"asinh", 1, apply_function, .variant = FUNCTION_ARCSINH},
+    {"acosh", 1, apply_function, .variant = FUNCTION_ARCCOSH},
+    {"atanh", 1, apply_function, .variant = FUNCTION_ARCTANH},
+    {"rad2deg", 1, apply_function, .variant = FUNCTION_DEGREES},
+    {"deg2rad", 1, apply_function, .variant = FUNCTION_RADIANS},
+};
+
+#define BUILTIN_COUNT (FUNCTION_COUNT + DTYPE_COUNT + STATISTIC_COUNT + (int)COUNT_OF(others))
+
+/* The four lists as one. An entry may have no name. */
+static struct builtin builtin_at(int index)
+{
+    if (index < FUNCTION_COUNT) {
+        const struct function_info *info = function_info((enum function)index);
+        return (struct builtin){info->name, info->arity, apply_function, .variant = index};
+    }
+    index -= FUNCTION_COUNT;
+    if (index < DTYPE_COUNT)
+        return (struct builtin){dtype_name((enum dtype)index), 1, apply_cast, .variant = index};
+    index -= DTYPE_COUNT;
+    if (index < STATISTIC_COUNT)
+        return (struct builtin){statistic_name((enum statistic)index), 1, apply_statistic, index,
+                                .is_statistic = true};
+    return others[index - STATISTIC_COUNT];
+}
+
+bool builtin_find(const char *name, struct builtin *builtin, struct error *error)
+{
+    for (int index = 0; index < BUILTIN_COUNT; index++) {
+        *builtin = builtin_at(index);
+        if (builtin->name && strcmp(builtin->name, name) == 0)
+            return true;
+    }
+    struct suggestion suggestion = {.typed = name};
+    for (int index = 0; index < BUILTIN_COUNT; index++) {
+        if (builtin_at(index).name)
+            suggestion_consider(&suggestion, builtin_at(index).name);
+    }
+    return fail(error, ERROR_INVALID_EXPRESSION, "unknown function \"%s\"%s", name,
+                suggestion.text);
+}

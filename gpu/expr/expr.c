@@ -1,0 +1,298 @@
+#include "gpu/expr/expr.h"
+
+#include <math.h>
+
+/* Larger literal exponents call pow, which is slower but loses less. */
+#define MAX_UNROLLED_EXPONENT 16
+
+static struct expr *add_node(struct builder *builder, struct expr node)
+{
+    if (!shape_check(&node.shape, builder->error))
+        return NULL;
+    if (node.height >= FORMULA_MAX_LENGTH)
+        return fail_null(builder->error, ERROR_INVALID_EXPRESSION,
+                         "the expression has more than %d operations", FORMULA_MAX_LENGTH);
+    node.lowering = 0;
+    return arena_copy(&builder->program->arena, &node, sizeof node, builder->error);
+}
+
+struct expr *expr_number(struct builder *builder, struct scalar scalar)
+{
+    return add_node(builder, (struct expr){FUNCTION_CONSTANT, scalar_dtype(scalar),
+                                           .constant = {scalar, .is_weak = true}});
+}
+
+struct expr *expr_constant(struct builder *builder, struct scalar scalar, enum dtype dtype)
+{
+    if (!scalar_fits(scalar, dtype))
+        return fail_null(builder->error, ERROR_DTYPE_MISMATCH, "%s does not fit in %s",
+                         scalar_text(scalar).text, dtype_name(dtype));
+    return add_node(builder, (struct expr){FUNCTION_CONSTANT, dtype, .constant = {scalar}});
+}
+
+struct expr *expr_input(struct builder *builder, int value, enum dtype dtype,
+                        const struct view *view)
+{
+    return add_node(builder,
+                    (struct expr){FUNCTION_INPUT, dtype, view->shape, .input = {value, *view}});
+}
+
+struct expr *expr_value(struct builder *builder, struct value value, enum dtype dtype,
+                        const struct shape *shape)
+{
+    if (!shape_check(shape, builder->error))
+        return NULL;
+    value.bytes = shape_elements(shape) * dtype_size(dtype);
+    int index = program_add_value(builder->program, value, builder->error);
+    struct view view = view_row_major(shape);
+    return index < 0 ? NULL : expr_input(builder, index, dtype, &view);
+}
+
+struct expr *expr_array(struct builder *builder, struct array *array, const char *name)
+{
+    struct value value = {.array = array, .name = name};
+    struct expr *input = expr_value(builder, value, array->dtype, &array->shape);
+    if (input)
+        input->label = name;
+    return input;
+}
+
+struct expr *expr_counter(struct builder *builder, enum dtype dtype, const struct shape *shape)
+{
+    if (!shape_check(shape, builder->error))
+        return NULL;
+    struct view view = view_row_major(shape);
+    return expr_input(builder, VALUE_COUNTER, dtype, &view);
+}
+
+struct expr *expr_broadcast(struct builder *builder, struct expr *a, const struct shape *shape)
+{
+    if (!a)
+        return NULL;
+    struct expr node = *a;
+    node.shape = *shape;
+    if (node.function == FUNCTION_INPUT)
+        node.input.view = view_broadcast(&a->input.view, shape);
+    if (node.function == FUNCTION_CONSTANT)
+        node.constant.is_weak = false;
+    return add_node(builder, node);
+}
+
+/* Applies a function to operands that already have the dtypes it works in. */
+static struct expr *combine(struct builder *builder, enum function function, enum dtype dtype,
+                            struct expr *a, struct expr *b, struct expr *c)
+{
+    struct expr node = {function, dtype, .operands = {a, b, c}};
+    const char *label = NULL;
+    for (int i = 0; i < function_info(function)->arity; i++) {
+        const struct expr *operand = node.operands[i];
+        if (!operand)
+            return NULL;
+        if (!shape_broadcast(&node.shape, &operand->shape, &node.shape))
+            return fail_null(builder->error, ERROR_SHAPE_MISMATCH,
+                             "%s is %s and %s is %s: they do not broadcast",
+                             label ? label : "one operand", shape_text(&node.shape).text,
+                             operand->label ? operand->label : "the other",
+                             shape_text(&operand->shape).text);
+        label = i == 0 ? operand->label : NULL;
+        node.height = (int)larger(node.height, operand->height + 1);
+    }
+    node.label = function == FUNCTION_CAST ? label : NULL;
+    return add_node(builder, node);
+}
+
+struct expr *expr_cast(struct builder *builder, struct expr *a, enum dtype dtype)
+{
+    if (!a)
+        return NULL;
+    if (expr_is_weak(a)) {
+        struct scalar scalar = a->constant.scalar;
+        if (dtype == DTYPE_BOOL)
+            scalar = scalar_bool(scalar_to_double(scalar) != 0);
+        else if (scalar.kind == SCALAR_REAL && !dtype_is_float(dtype))
+            scalar.real = trunc(scalar.real);
+        return expr_constant(builder, scalar, dtype);
+    }
+    if (a->dtype == dtype)
+        return a;
+
+    bool through_float32 = dtype_is_half(a->dtype) || dtype_is_half(dtype);
+    if (through_float32 && a->dtype != DTYPE_FLOAT32 && dtype != DTYPE_FLOAT32) {
+        if (a->dtype == DTYPE_FLOAT64 && dtype == DTYPE_FLOAT16)
+            a = combine(builder, FUNCTION_ROUND_TO_ODD, DTYPE_FLOAT64, a, NULL, NULL);
+        return expr_cast(builder, expr_cast(builder, a, DTYPE_FLOAT32), dtype);
+    }
+    return combine(builder, dtype == DTYPE_BOOL ? FUNCTION_NONZERO : FUNCTION_CAST, dtype, a, NULL,
+                   NULL);
+}
+
+enum dtype expr_common_dtype(const struct expr *a, const struct expr *b)
+{
+    if (expr_is_weak(a) == expr_is_weak(b))
+        return dtype_promote(a->dtype, b->dtype);
+    enum scalar_kind bare = (expr_is_weak(a) ? a : b)->constant.scalar.kind;
+    enum dtype typed = (expr_is_weak(a) ? b : a)->dtype;
+    if (bare == SCALAR_REAL && !dtype_is_float(typed))
+        return DTYPE_FLOAT64;
+    return bare == SCALAR_INTEGER && typed == DTYPE_BOOL ? DTYPE_INT64 : typed;
+}
+
+/* The smallest float that holds the operand, or a bare number's partner. */
+static enum dtype real_dtype(const struct expr *a, const struct expr *b)
+{
+    if (expr_is_weak(a) != expr_is_weak(b))
+        return dtype_promote(expr_common_dtype(a, b), DTYPE_FLOAT16);
+    return dtype_promote(dtype_promote(a->dtype, DTYPE_FLOAT16), b->dtype);
+}
+
+/* The dtype that the operands are converted to. A unary function passes its operand twice. */
+static enum dtype operand_dtype(enum typing typing, const struct expr *a, const struct expr *b)
+{
+    enum dtype common = expr_common_dtype(a, b);
+    if (dtype_is_float(common))
+        return common;
+    switch (typing) {
+    case TYPING_NUMERIC:
+        return common == DTYPE_BOOL ? DTYPE_INT8 : common;
+    case TYPING_REAL:
+        return real_dtype(a, b);
+    case TYPING_QUOTIENT:
+        return DTYPE_FLOAT64;
+    default:
+        return common;
+    }
+}
+
+/* Rounds to the dtype, then widens to the one that calculations are done in. */
+static struct expr *working(struct builder *builder, struct expr *a, enum dtype dtype)
+{
+    return expr_cast(builder, expr_cast(builder, a, dtype), dtype_working(dtype));
+}
+
+/* What a function means for bools, where the code for uint8 would leave 0 and 1. */
+static bool adapt_to_bool(enum function *function, struct error *error)
+{
+    if (*function == FUNCTION_SUBTRACT || *function == FUNCTION_NEGATIVE)
+        return fail(error, ERROR_DTYPE_MISMATCH,
+                    "cannot subtract or negate bool values; use ^ or ~, or cast them first");
+    if (*function == FUNCTION_ADD)
+        *function = FUNCTION_OR;
+    if (*function == FUNCTION_INVERT)
+        *function = FUNCTION_LOGICAL_NOT;
+    return true;
+}
+
+static struct expr *apply(struct builder *builder, enum function function, struct expr *a,
+                          struct expr *b)
+{
+    const struct function_info *info = function_info(function);
+    enum dtype dtype = operand_dtype(info->typing, a, b ? b : a);
+    if (dtype_is_float(dtype) && !info->float_code)
+        return fail_null(builder->error, ERROR_DTYPE_MISMATCH, "%s takes integers or bools, not %s",
+                         info->name, dtype_name(dtype));
+    if (dtype == DTYPE_BOOL && !adapt_to_bool(&function, builder->error))
+        return NULL;
+    if (function == FUNCTION_DIVIDE && dtype == DTYPE_FLOAT64 && builder->options.fast_math)
+        function = FUNCTION_DIVIDE_QUICKLY;
+
+    enum dtype result = info->typing == TYPING_TEST ? DTYPE_BOOL : dtype;
+    a = working(builder, a, dtype);
+    b = working(builder, b, dtype);
+    return expr_cast(builder, combine(builder, function, dtype_working(result), a, b, NULL),
+                     result);
+}
+
+struct expr *expr_unary(struct builder *builder, enum function function, struct expr *a)
+{
+    return a ? apply(builder, function, a, NULL) : NULL;
+}
+
+/* Squares and multiplies. */
+static struct expr *whole_power(struct builder *builder, struct expr *base, int exponent)
+{
+    if (exponent == 1)
+        return base;
+    struct expr *half = whole_power(builder, base, exponent / 2);
+    struct expr *square = expr_binary(builder, FUNCTION_MULTIPLY, half, half);
+    return exponent % 2 ? expr_binary(builder, FUNCTION_MULTIPLY, square, base) : square;
+}
+
+static struct expr *power(struct builder *builder, struct expr *a, struct expr *b)
+{
+    if (!expr_is_weak(b))
+        return apply(builder, FUNCTION_POWER, a, b);
+    double exponent = scalar_to_double(b->constant.scalar);
+    enum dtype dtype = operand_dtype(TYPING_NUMERIC, a, b);
+    if (exponent < 0 && !dtype_is_float(dtype))
+        return fail_null(builder->error, ERROR_DTYPE_MISMATCH,
+                         "%s cannot be raised to a negative integer power; write the exponent "
+                         "with a point",
+                         dtype_name(dtype));
+
+    struct expr *result = working(builder, a, dtype);
+    if (exponent == 0.5)
+        result = expr_unary(builder, FUNCTION_SQRT, result);
+    else if (exponent == -1)
+        result = expr_unary(builder, FUNCTION_RECIPROCAL, result);
+    else if (exponent >= 1 && exponent <= MAX_UNROLLED_EXPONENT && exponent == trunc(exponent))
+        result = whole_power(builder, result, (int)exponent);
+    else
+        return apply(builder, FUNCTION_POWER, a, b);
+    return expr_cast(builder, result, dtype);
+}
+
+/* A bare integer beyond its partner's range is compared at its own width, and not refused. */
+static struct expr *comparable(struct builder *builder, struct expr *a, const struct expr *partner)
+{
+    if (!expr_is_weak(a) || a->constant.scalar.kind != SCALAR_INTEGER ||
+        scalar_fits(a->constant.scalar, expr_common_dtype(a, partner)))
+        return a;
+    if (a->dtype == DTYPE_FLOAT64)
+        return expr_real(builder, a->constant.scalar.integer < 0 ? -INFINITY : INFINITY);
+    return expr_cast(builder, a, a->dtype);
+}
+
+/* Integers compare exactly, even where no dtype holds both. */
+static struct expr *compare(struct builder *builder, enum function function, struct expr *a,
+                            struct expr *b)
+{
+    a = comparable(builder, a, b);
+    b = a ? comparable(builder, b, a) : NULL;
+    if (!b)
+        return NULL;
+    if (dtype_is_float(a->dtype) || dtype_is_float(b->dtype) ||
+        !dtype_is_float(expr_common_dtype(a, b)))
+        return apply(builder, function, a, b);
+
+    /* One is uint64 and the other signed. If that one is negative, it is the lesser. */
+    bool a_is_signed = a->dtype != DTYPE_UINT64;
+    struct expr *wide = expr_cast(builder, a_is_signed ? a : b, DTYPE_INT64);
+    struct expr *wrapped = expr_cast(builder, wide, DTYPE_UINT64);
+    struct expr *if_negative = expr_binary(builder, function, expr_integer(builder, !a_is_signed),
+                                           expr_integer(builder, a_is_signed));
+    struct expr *otherwise =
+        expr_binary(builder, function, a_is_signed ? wrapped : a, a_is_signed ? b : wrapped);
+    return expr_where(builder, expr_unary(builder, FUNCTION_SIGNBIT, wide), if_negative, otherwise);
+}
+
+struct expr *expr_binary(struct builder *builder, enum function function, struct expr *a,
+                         struct expr *b)
+{
+    if (!a || !b)
+        return NULL;
+    if (function == FUNCTION_POWER)
+        return power(builder, a, b);
+    if (function_info(function)->typing == TYPING_TEST)
+        return compare(builder, function, a, b);
+    return apply(builder, function, a, b);
+}
+
+struct expr *expr_where(struct builder *builder, struct expr *condition, struct expr *a,
+                        struct expr *b)
+{
+    if (!a || !b)
+        return NULL;
+    enum dtype dtype = expr_common_dtype(a, b);
+    return combine(builder, FUNCTION_WHERE, dtype, expr_cast(builder, condition, DTYPE_BOOL),
+                   expr_cast(builder, a, dtype), expr_cast(builder, b, dtype));
+}

@@ -1,0 +1,81 @@
+/*
+ * Typed expression trees, with NumPy 2's rules for dtypes and broadcasting.
+ *
+ * A node is only a recipe: nothing is computed until lower.h turns a tree into a task, so whole
+ * trees fuse. Each function returns NULL after setting the builder's error, and returns NULL when
+ * given NULL, so calls nest and the caller checks once.
+ */
+#pragma once
+
+#include "gpu/core/scalar.h"
+#include "gpu/core/view.h"
+#include "gpu/expr/program.h"
+
+/* Nodes live in the program's arena. */
+struct builder {
+    struct program *program;
+    struct task_options options; /* for the tasks still to be added */
+    struct error *error;
+    int lowerings;
+};
+
+struct expr {
+    enum function function;
+    enum dtype dtype;
+    struct shape shape;
+    const char *label; /* what messages call it, or NULL */
+    int height;
+    union {
+        struct expr *operands[FUNCTION_MAX_ARITY];
+        struct {
+            struct scalar scalar;
+            bool is_weak; /* a bare number, which takes its partner's dtype if it can */
+        } constant;
+        struct {
+            int value;
+            struct view view;
+        } input;
+    };
+    /* Which instruction it became, in which of the builder's lowerings. */
+    int lowering;
+    int instruction;
+};
+
+struct expr *expr_number(struct builder *builder, struct scalar scalar);
+struct expr *expr_constant(struct builder *builder, struct scalar scalar, enum dtype dtype);
+struct expr *expr_input(struct builder *builder, int value, enum dtype dtype,
+                        const struct view *view);
+/* Adds a value to the program, and gives the input that reads all of it. */
+struct expr *expr_value(struct builder *builder, struct value value, enum dtype dtype,
+                        const struct shape *shape);
+struct expr *expr_array(struct builder *builder, struct array *array, const char *name);
+/* 0, 1, 2 and so on through the shape, as int64 or float64. */
+struct expr *expr_counter(struct builder *builder, enum dtype dtype, const struct shape *shape);
+
+/* A bare number must fit the dtype. Other values truncate, round and wrap. */
+struct expr *expr_cast(struct builder *builder, struct expr *a, enum dtype dtype);
+struct expr *expr_unary(struct builder *builder, enum function function, struct expr *a);
+struct expr *expr_binary(struct builder *builder, enum function function, struct expr *a,
+                         struct expr *b);
+struct expr *expr_where(struct builder *builder, struct expr *condition, struct expr *a,
+                        struct expr *b);
+/* The same elements, repeated over a shape that they broadcast to. */
+struct expr *expr_broadcast(struct builder *builder, struct expr *a, const struct shape *shape);
+
+/* numpy.result_type. */
+enum dtype expr_common_dtype(const struct expr *a, const struct expr *b);
+
+static inline bool expr_is_weak(const struct expr *a)
+{
+    return a->function == FUNCTION_CONSTANT && a->constant.is_weak;
+}
+
+static inline struct expr *expr_integer(struct builder *builder, wide_integer value)
+{
+    return expr_number(builder, scalar_integer(value));
+}
+
+static inline struct expr *expr_real(struct builder *builder, double value)
+{
+    return expr_number(builder, scalar_real(value));
+}

@@ -1,0 +1,109 @@
+#include "gpu/expr/fold.h"
+
+#include "gpu/expr/arithmetic.h"
+
+/* Integers stay below this, so that sums, differences and negations cannot overflow. */
+#define INTEGER_LIMIT 0x1p125
+
+static bool fold_reals(enum function function, double a, double b, double *result)
+{
+    switch (function) {
+    case FUNCTION_NEGATIVE:
+        *result = -a;
+        return true;
+    case FUNCTION_ADD:
+        *result = a + b;
+        return true;
+    case FUNCTION_SUBTRACT:
+        *result = a - b;
+        return true;
+    case FUNCTION_MULTIPLY:
+        *result = a * b;
+        return true;
+    case FUNCTION_DIVIDE:
+        *result = a / b;
+        return true;
+    case FUNCTION_FLOOR_DIVIDE:
+        *result = floor_divide_double(a, b);
+        return b != 0;
+    case FUNCTION_REMAINDER:
+        *result = remainder_double(a, b);
+        return b != 0;
+    case FUNCTION_POWER:
+        *result = pow(a, b);
+        return true;
+    default:
+        return false;
+    }
+}
+
+static wide_integer whole_power(wide_integer base, wide_integer exponent)
+{
+    if (exponent == 0)
+        return 1;
+    wide_integer half = whole_power(base, exponent / 2);
+    return half * half * (exponent % 2 ? base : 1);
+}
+
+/* The caller has seen, in floating point, that the result is in range. */
+static wide_integer fold_integers(enum function function, wide_integer a, wide_integer b)
+{
+    switch (function) {
+    case FUNCTION_NEGATIVE:
+        return -a;
+    case FUNCTION_ADD:
+        return a + b;
+    case FUNCTION_SUBTRACT:
+        return a - b;
+    case FUNCTION_MULTIPLY:
+        return a * b;
+    case FUNCTION_POWER:
+        return whole_power(a, b);
+    default:
+        break;
+    }
+    wide_integer quotient = a / b - (a % b != 0 && (a < 0) != (b < 0));
+    return function == FUNCTION_FLOOR_DIVIDE ? quotient : a - quotient * b;
+}
+
+static bool fold_bits(enum function function, struct scalar a, struct scalar b,
+                      struct scalar *result)
+{
+    *result = (struct scalar){a.kind == b.kind ? a.kind : SCALAR_INTEGER, .integer = a.integer};
+    switch (function) {
+    case FUNCTION_INVERT:
+        result->integer = a.kind == SCALAR_BOOL ? !a.integer : ~a.integer;
+        return true;
+    case FUNCTION_AND:
+        result->integer &= b.integer;
+        return true;
+    case FUNCTION_OR:
+        result->integer |= b.integer;
+        return true;
+    case FUNCTION_XOR:
+        result->integer ^= b.integer;
+        return true;
+    case FUNCTION_LEFT_SHIFT:
+    case FUNCTION_RIGHT_SHIFT:
+        return b.integer >= 0 && fold(FUNCTION_POWER, scalar_integer(2), b, &b) &&
+               b.kind == SCALAR_INTEGER &&
+               fold(function == FUNCTION_LEFT_SHIFT ? FUNCTION_MULTIPLY : FUNCTION_FLOOR_DIVIDE, a,
+                    b, result);
+    default:
+        return false;
+    }
+}
+
+bool fold(enum function function, struct scalar a, struct scalar b, struct scalar *result)
+{
+    bool are_whole = a.kind != SCALAR_REAL && b.kind != SCALAR_REAL;
+    double real = 0;
+    if (!fold_reals(function, scalar_to_double(a), scalar_to_double(b), &real))
+        return are_whole && fold_bits(function, a, b, result);
+
+    bool stays_whole = are_whole && function != FUNCTION_DIVIDE && fabs(real) < INTEGER_LIMIT &&
+                       !(function == FUNCTION_POWER && b.integer < 0);
+    *result = stays_whole ? scalar_integer(fold_integers(function, a.integer, b.integer))
+                          : scalar_real(real);
+    return true;
+}

@@ -1,0 +1,27 @@
+/* Turns trees into a program's tasks. Like expr.h, these pass NULL along. */
+#pragma once
+
+#include "gpu/expr/expr.h"
+
+/* A new value for tasks to write, as the input that reads all of it. */
+struct expr *lower_output(struct builder *builder, enum dtype dtype, const struct shape *shape);
+
+/* An input with the tree's elements, at any strides. Adds a task unless the tree is one already. */
+struct expr *lower_to_input(struct builder *builder, struct expr *tree);
+
+/* The same, reading all of one value in row-major order. */
+struct expr *lower_to_value(struct builder *builder, struct expr *tree);
+
+struct reduction {
+    enum reducer reducer;
+    struct expr *terms;
+    unsigned axes;       /* bit n is set if axis n of the terms is reduced */
+    struct expr *finish; /* a tree of constants and lower_reduced() */
+};
+
+/* The leaf that stands for the reducer's result in `finish`. */
+struct expr *lower_reduced(struct builder *builder, enum reducer reducer, const struct expr *terms);
+
+/* Adds a task that writes its results into `output`, starting at an element. */
+bool lower_reduction(struct builder *builder, const struct reduction *reduction,
+                     const struct expr *output, int64_t offset);

@@ -1,0 +1,288 @@
+#include <string.h>
+
+#include "gpu/expr/syntax.h"
+#include "gpu/expr/token.h"
+
+enum precedence {
+    PRECEDENCE_COMPARISON = 1,
+    PRECEDENCE_OR,
+    PRECEDENCE_XOR,
+    PRECEDENCE_AND,
+    PRECEDENCE_SHIFT,
+    PRECEDENCE_SUM,
+    PRECEDENCE_PRODUCT,
+    PRECEDENCE_SIGN,
+    PRECEDENCE_POWER,
+};
+
+static const struct infix {
+    const char *symbol;
+    enum function function;
+    enum precedence precedence;
+} infixes[] = {
+    {"==", FUNCTION_EQUAL, PRECEDENCE_COMPARISON},
+    {"!=", FUNCTION_NOT_EQUAL, PRECEDENCE_COMPARISON},
+    {"<", FUNCTION_LESS, PRECEDENCE_COMPARISON},
+    {"<=", FUNCTION_LESS_EQUAL, PRECEDENCE_COMPARISON},
+    {">", FUNCTION_GREATER, PRECEDENCE_COMPARISON},
+    {">=", FUNCTION_GREATER_EQUAL, PRECEDENCE_COMPARISON},
+    {"|", FUNCTION_OR, PRECEDENCE_OR},
+    {"^", FUNCTION_XOR, PRECEDENCE_XOR},
+    {"&", FUNCTION_AND, PRECEDENCE_AND},
+    {"<<", FUNCTION_LEFT_SHIFT, PRECEDENCE_SHIFT},
+    {">>", FUNCTION_RIGHT_SHIFT, PRECEDENCE_SHIFT},
+    {"+", FUNCTION_ADD, PRECEDENCE_SUM},
+    {"-", FUNCTION_SUBTRACT, PRECEDENCE_SUM},
+    {"*", FUNCTION_MULTIPLY, PRECEDENCE_PRODUCT},
+    {"/", FUNCTION_DIVIDE, PRECEDENCE_PRODUCT},
+    {"//", FUNCTION_FLOOR_DIVIDE, PRECEDENCE_PRODUCT},
+    {"%", FUNCTION_REMAINDER, PRECEDENCE_PRODUCT},
+    {"**", FUNCTION_POWER, PRECEDENCE_POWER},
+};
+
+/* What people bring from other languages, and what to write here. */
+static const char *const hints[][2] = {
+    {"and", "write (a) & (b)"},
+    {"&&", "write (a) & (b)"},
+    {"or", "write (a) | (b)"},
+    {"||", "write (a) | (b)"},
+    {"!", "write ~(a)"},
+    {"if", "write where(condition, a, b)"},
+    {"?", "write where(condition, a, b)"},
+    {"=", "write == to compare, or name the result with \"out\""},
+    {".", "call functions by their plain names, as in sin(x)"},
+};
+
+/* Each function returns NULL or false after setting the error. */
+struct parser {
+    const char *source;
+    int position;
+    struct token token; /* the next one, not yet taken */
+    int nesting;
+    struct arena *arena;
+    struct error *error;
+};
+
+#define fail_at(parser, column, ...)                                    \
+    (error_set((parser)->error, ERROR_INVALID_EXPRESSION, __VA_ARGS__), \
+     error_prefix((parser)->error, "at column %d: ", column))
+
+static bool advance(struct parser *parser)
+{
+    return token_read(parser->source, &parser->position, &parser->token, parser->error);
+}
+
+static bool sees(const struct parser *parser, const char *text)
+{
+    return strcmp(parser->token.text, text) == 0;
+}
+
+static bool fail_expected(struct parser *parser, const char *expected)
+{
+    const struct token *token = &parser->token;
+    if (token->kind == TOKEN_END)
+        return fail_at(parser, token->column, "expected %s, but the expression ends", expected);
+    for (size_t i = 0; i < COUNT_OF(hints); i++) {
+        if (sees(parser, hints[i][0]))
+            return fail_at(parser, token->column, "unexpected \"%s\"; %s", token->text,
+                           hints[i][1]);
+    }
+    return fail_at(parser, token->column, "expected %s, not \"%s\"", expected, token->text);
+}
+
+static bool take(struct parser *parser, const char *text, const char *expected)
+{
+    return sees(parser, text) ? advance(parser) : fail_expected(parser, expected);
+}
+
+static const struct syntax *add_node(struct parser *parser, struct syntax node)
+{
+    for (int i = 0; i < FUNCTION_MAX_ARITY && node.operands[i]; i++)
+        node.height = (int)larger(node.height, node.operands[i]->height + 1);
+    if (node.height < FORMULA_MAX_LENGTH)
+        return arena_copy(parser->arena, &node, sizeof node, parser->error);
+    fail_at(parser, node.column, "the expression has more than %d operations", FORMULA_MAX_LENGTH);
+    return NULL;
+}
+
+static bool parse_integer(struct parser *parser, int64_t *value)
+{
+    bool is_negative = sees(parser, "-");
+    if (is_negative && !advance(parser))
+        return false;
+    wide_integer integer = 0;
+    if (parser->token.kind != TOKEN_NUMBER || !scalar_fits(parser->token.number, DTYPE_INT64))
+        return fail_expected(parser, "an integer");
+    scalar_to_integer(parser->token.number, &integer);
+    *value = (int64_t)(is_negative ? -integer : integer);
+    return advance(parser);
+}
+
+/* An integer, a tuple of them, or None. */
+static bool parse_axes(struct parser *parser, struct statistic_options *options)
+{
+    struct shape *axes = &options->axes;
+    axes->rank = 0;
+    options->has_axes = !sees(parser, "None");
+    if (!options->has_axes)
+        return advance(parser);
+    if (!sees(parser, "("))
+        return parse_integer(parser, &axes->extents[axes->rank++]);
+
+    bool ok = advance(parser);
+    while (ok && !sees(parser, ")") && axes->rank < SHAPE_MAX_RANK)
+        ok = parse_integer(parser, &axes->extents[axes->rank++]) &&
+             (sees(parser, ")") || take(parser, ",", "\",\" or \")\""));
+    return ok && take(parser, ")", "\")\"");
+}
+
+static bool parse_keyword(struct parser *parser, struct builtin *builtin)
+{
+    bool is_axis = sees(parser, "axis");
+    bool is_keepdims = sees(parser, "keepdims");
+    bool has_ddof = builtin->variant == STATISTIC_VAR || builtin->variant == STATISTIC_STD;
+    /* NumPy would read max(x, 0) as an axis, and most who write it mean maximum(x, 0). */
+    if (!is_axis && !is_keepdims && !(has_ddof && sees(parser, "ddof")))
+        return fail_at(parser, parser->token.column,
+                       "%s takes one array, then axis=%s or keepdims=, not \"%s\"%s", builtin->name,
+                       has_ddof ? ", ddof=" : "", parser->token.text,
+                       builtin->variant == STATISTIC_MIN || builtin->variant == STATISTIC_MAX
+                           ? "; minimum(a, b) and maximum(a, b) compare two"
+                           : "");
+    if (!advance(parser) || !take(parser, "=", "\"=\""))
+        return false;
+    if (is_axis)
+        return parse_axes(parser, &builtin->options);
+
+    int64_t value = 0;
+    if (!parse_integer(parser, &value))
+        return false;
+    if (is_keepdims)
+        builtin->options.keepdims = value != 0;
+    else
+        builtin->options.ddof = (double)value;
+    return true;
+}
+
+static const struct syntax *parse_expression(struct parser *parser, enum precedence least);
+
+static bool parse_arguments(struct parser *parser, struct builtin *builtin, struct syntax *call)
+{
+    int count = 0;
+    while (!sees(parser, ")")) {
+        if (builtin->is_statistic && count == builtin->arity) {
+            if (!parse_keyword(parser, builtin))
+                return false;
+        } else {
+            const struct syntax *argument = parse_expression(parser, PRECEDENCE_COMPARISON);
+            if (!argument)
+                return false;
+            if (count++ < builtin->arity)
+                call->operands[count - 1] = argument;
+        }
+        if (!sees(parser, ")") && !take(parser, ",", "\",\" or \")\""))
+            return false;
+    }
+    if (count != builtin->arity)
+        return fail_at(parser, call->column, "%s takes %d argument%s, not %d", builtin->name,
+                       builtin->arity, builtin->arity == 1 ? "" : "s", count);
+    return advance(parser);
+}
+
+static const struct syntax *parse_name_or_call(struct parser *parser)
+{
+    struct syntax node = {SYNTAX_NAME, .column = parser->token.column};
+    node.name =
+        arena_copy(parser->arena, parser->token.text, strlen(parser->token.text), parser->error);
+    if (!node.name || !advance(parser))
+        return NULL;
+    if (!sees(parser, "("))
+        return add_node(parser, node);
+
+    struct builtin *builtin = arena_allocate(parser->arena, sizeof *builtin, parser->error);
+    if (!builtin || !builtin_find(node.name, builtin, parser->error)) {
+        error_prefix(parser->error, "at column %d: ", node.column);
+        return NULL;
+    }
+    node.kind = SYNTAX_CALL;
+    node.builtin = builtin;
+    return advance(parser) && parse_arguments(parser, builtin, &node) ? add_node(parser, node)
+                                                                      : NULL;
+}
+
+static const struct syntax *parse_operand(struct parser *parser)
+{
+    struct syntax node = {SYNTAX_NUMBER, parser->token.column, .number = parser->token.number};
+    if (parser->token.kind == TOKEN_NUMBER)
+        return advance(parser) ? add_node(parser, node) : NULL;
+    if (parser->token.kind == TOKEN_NAME)
+        return parse_name_or_call(parser);
+
+    if (sees(parser, "+"))
+        return advance(parser) ? parse_expression(parser, PRECEDENCE_SIGN) : NULL;
+    if (sees(parser, "-") || sees(parser, "~")) {
+        node.kind = SYNTAX_OPERATOR;
+        node.function = sees(parser, "-") ? FUNCTION_NEGATIVE : FUNCTION_INVERT;
+        node.operands[0] = advance(parser) ? parse_expression(parser, PRECEDENCE_SIGN) : NULL;
+        return node.operands[0] ? add_node(parser, node) : NULL;
+    }
+    if (!take(parser, "(", "a number, a name or \"(\""))
+        return NULL;
+    const struct syntax *inner = parse_expression(parser, PRECEDENCE_COMPARISON);
+    return inner && take(parser, ")", "an operator or \")\"") ? inner : NULL;
+}
+
+static const struct infix *next_infix(const struct parser *parser, enum precedence least)
+{
+    for (const struct infix *infix = infixes; infix < infixes + COUNT_OF(infixes); infix++) {
+        if (infix->precedence >= least && sees(parser, infix->symbol))
+            return infix;
+    }
+    return NULL;
+}
+
+static const struct syntax *parse_infix(struct parser *parser, const struct infix *infix,
+                                        const struct syntax *left)
+{
+    struct syntax node = {SYNTAX_OPERATOR, parser->token.column, .function = infix->function,
+                          .operands = {left}};
+    /* Powers group from the right, and an exponent may have a sign. */
+    enum precedence least =
+        infix->precedence == PRECEDENCE_POWER ? PRECEDENCE_SIGN : infix->precedence + 1;
+    node.operands[1] = advance(parser) ? parse_expression(parser, least) : NULL;
+    if (!node.operands[1])
+        return NULL;
+    if (infix->precedence == PRECEDENCE_COMPARISON && next_infix(parser, PRECEDENCE_COMPARISON)) {
+        fail_at(parser, parser->token.column, "comparisons do not chain; write (a < b) & (b < c)");
+        return NULL;
+    }
+    return add_node(parser, node);
+}
+
+/* An operand and all the operators after it that bind at least so tightly. */
+static const struct syntax *parse_expression(struct parser *parser, enum precedence least)
+{
+    if (parser->nesting == SYNTAX_MAX_NESTING) {
+        fail_at(parser, parser->token.column, "the expression nests more than %d deep",
+                SYNTAX_MAX_NESTING);
+        return NULL;
+    }
+    parser->nesting++;
+    const struct syntax *result = parse_operand(parser);
+    const struct infix *infix = NULL;
+    while (result && (infix = next_infix(parser, least)))
+        result = parse_infix(parser, infix, result);
+    parser->nesting--;
+    return result;
+}
+
+const struct syntax *syntax_parse(const char *source, struct arena *arena, struct error *error)
+{
+    if (strlen(source) > SYNTAX_MAX_LENGTH)
+        return fail_null(error, ERROR_INVALID_EXPRESSION,
+                         "the expression is longer than %d characters", SYNTAX_MAX_LENGTH);
+    struct parser parser = {.source = source, .arena = arena, .error = error};
+    const struct syntax *result =
+        advance(&parser) ? parse_expression(&parser, PRECEDENCE_COMPARISON) : NULL;
+    return result && take(&parser, "", "an operator") ? result : NULL;
+}

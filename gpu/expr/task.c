@@ -1,0 +1,44 @@
+#include "gpu/expr/task.h"
+
+#include <stdlib.h>
+
+int formula_cost(const struct formula *formula)
+{
+    int cost = 0;
+    for (int i = 0; i < formula->length; i++)
+        cost += function_info(formula->code[i].function)->cost;
+    return cost;
+}
+
+enum arithmetic_unit task_unit(enum dtype dtype, bool is_matrix)
+{
+    if (dtype == DTYPE_FLOAT64)
+        return is_matrix ? UNIT_MATRIX_FLOAT64 : UNIT_FLOAT64;
+    return is_matrix && dtype_is_half(dtype) ? UNIT_MATRIX_HALF : UNIT_FLOAT32;
+}
+
+bool task_is_linear(const struct task *task, const struct access *input,
+                    const struct axis_group *group, int64_t stride)
+{
+    for (int axis = group->last - 1; axis >= group->first; axis--) {
+        if (input->strides[axis] != stride)
+            return false;
+        stride *= task->space.extents[axis];
+    }
+    return true;
+}
+
+bool task_runs_along_kept(const struct task *task)
+{
+    if (task->kept.first == task->kept.last || task->reduced.first == task->reduced.last)
+        return task->reduced.first == task->reduced.last;
+    int votes = 0;
+    for (int i = 0; i < task->input_count; i++) {
+        int64_t kept = llabs(task->inputs[i].strides[task->kept.last - 1]);
+        int64_t reduced = llabs(task->inputs[i].strides[task->reduced.last - 1]);
+        /* An input that repeats along either is small, and served from cache in any order. */
+        if (kept && reduced)
+            votes += kept < reduced ? 1 : -1;
+    }
+    return votes > 0;
+}
