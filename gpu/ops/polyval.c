@@ -1,0 +1,86 @@
+/* Polynomials, by Horner's rule. */
+
+#include "gpu/ops/op.h"
+
+enum { A, COEFFICIENTS };
+
+#define MAX_COEFFICIENTS 1024
+
+/* Literal coefficients travel as kernel arguments; resident ones are read where they lie. */
+struct coefficients {
+    const struct operand *literal;
+    struct expr *resident;
+    enum dtype dtype;
+    struct shape shape;
+};
+
+static struct expr *coefficient(struct builder *builder, const struct coefficients *coefficients,
+                                int64_t power, enum dtype dtype)
+{
+    if (coefficients->resident) {
+        struct view view = {.offset = power};
+        int value = coefficients->resident->input.value;
+        return expr_cast(builder, expr_input(builder, value, coefficients->dtype, &view), dtype);
+    }
+    const char *elements = coefficients->literal->literal.elements;
+    const char *element = elements + power * dtype_size(coefficients->dtype);
+    return expr_constant(builder, scalar_load(coefficients->dtype, element), dtype);
+}
+
+static struct expr *horner(struct builder *builder, struct expr *x,
+                           const struct coefficients *coefficients)
+{
+    /* A task holds only so many, and a longer polynomial takes several passes. */
+    int per_task = coefficients->resident ? TASK_MAX_INPUTS - 2 : TASK_MAX_CONSTANTS / 2;
+    int64_t degree = coefficients->shape.extents[0] - 1;
+    struct expr *sum = coefficient(builder, coefficients, degree, x->dtype);
+    for (int64_t power = degree - 1; power >= 0; power--) {
+        if ((degree - power) % per_task == 0)
+            sum = lower_to_input(builder, sum);
+        sum = expr_binary(builder, FUNCTION_ADD, expr_binary(builder, FUNCTION_MULTIPLY, sum, x),
+                          coefficient(builder, coefficients, power, x->dtype));
+    }
+    return expr_broadcast(builder, sum, &x->shape);
+}
+
+static struct expr *build_polyval(const struct call *call)
+{
+    struct expr *x = call_operand(call, A);
+    if (!x)
+        return NULL;
+    const struct operand *operand = &call->arguments[COEFFICIENTS].operand;
+    struct coefficients coefficients = {operand, NULL, operand->literal.dtype,
+                                        operand->literal.shape};
+    if (operand->kind != OPERAND_LITERAL) {
+        struct expr *resident = call_operand(call, COEFFICIENTS);
+        if (!resident)
+            return NULL;
+        coefficients = (struct coefficients){NULL, resident, resident->dtype, resident->shape};
+    }
+    int64_t count = coefficients.shape.extents[0];
+    if (coefficients.shape.rank != 1 || count < 1 || count > MAX_COEFFICIENTS)
+        return call_fail(call, COEFFICIENTS, ERROR_SHAPE_MISMATCH,
+                         "coefficients must be a vector of 1 to %d, not shape %s", MAX_COEFFICIENTS,
+                         shape_text(&coefficients.shape).text);
+
+    bool is_bare_list = coefficients.literal && !operand->literal.has_dtype;
+    enum dtype dtype = is_bare_list && dtype_is_float(x->dtype)
+                           ? x->dtype
+                           : expr_common_dtype(x, &(struct expr){.dtype = coefficients.dtype});
+    x = call_blame(call, A, expr_cast(call->builder, x, dtype));
+    return x ? horner(call->builder, x, &coefficients) : NULL;
+}
+
+const struct op op_polyval = {
+    "polyval",
+    "A polynomial of each element.",
+    (const struct parameter[]){
+        {"a", PARAMETER_OPERAND, REQUIRED, "Where to evaluate it."},
+        {"coefficients", PARAMETER_OPERAND, REQUIRED,
+         "Lowest power first. A bare list takes the dtype of a floating a."},
+        {0},
+    },
+    "{\"op\":\"polyval\",\"a\":[0.5,2.0],\"coefficients\":[0,1,1,1,1,1,1,1,1]}",
+    build_polyval,
+    .takes_launch_shape = true,
+};

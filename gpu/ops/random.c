@@ -1,0 +1,162 @@
+/*
+ * Random arrays. Element n is a function of n and the seed alone, so any launch shape on any
+ * backend draws the same bits. Users store seeds: what a seed gives must never change.
+ */
+
+#include <math.h>
+
+#include "gpu/ops/op.h"
+
+enum { SHAPE, DTYPE, SEED, DISTRIBUTION, LOW, HIGH, MEAN, STD };
+enum { UNIFORM, NORMAL, INTEGERS };
+
+/* Counters of an element's second draw start beyond every first draw. */
+#define SECOND_DRAW SHAPE_MAX_ELEMENTS
+
+/* 64 bits for each element. */
+static struct expr *draw(const struct call *call, int64_t first_counter)
+{
+    struct builder *builder = call->builder;
+    struct view view = view_row_major(&call->arguments[SHAPE].shape);
+    view.offset = first_counter;
+    struct expr *counter = expr_input(builder, VALUE_COUNTER, DTYPE_INT64, &view);
+    return expr_binary(builder, FUNCTION_PHILOX, expr_cast(builder, counter, DTYPE_UINT64),
+                       expr_number(builder, call->arguments[SEED].number));
+}
+
+static int significant_bits(enum dtype dtype)
+{
+    static const int bits[] = {
+        [DTYPE_FLOAT16] = 11, [DTYPE_BFLOAT16] = 8, [DTYPE_FLOAT32] = 24, [DTYPE_FLOAT64] = 53};
+    return bits[dtype];
+}
+
+/* A float64 in [0, 1), from a draw's top bits. */
+static struct expr *fraction(struct builder *builder, struct expr *draws, int bits)
+{
+    draws = expr_binary(builder, FUNCTION_RIGHT_SHIFT, draws, expr_integer(builder, 64 - bits));
+    return expr_binary(builder, FUNCTION_MULTIPLY, draws, expr_real(builder, ldexp(1, -bits)));
+}
+
+static struct expr *stretch(struct builder *builder, struct expr *a, double scale, double shift)
+{
+    a = expr_binary(builder, FUNCTION_MULTIPLY, a, expr_real(builder, scale));
+    return expr_binary(builder, FUNCTION_ADD, a, expr_real(builder, shift));
+}
+
+/* The dtype's greatest value below a finite one of its own. */
+static struct scalar just_below(double value, enum dtype dtype)
+{
+    uint64_t bits = 0;
+    scalar_store(scalar_real(value == 0 ? -0.0 : value), dtype, &bits);
+    bits = value > 0 ? bits - 1 : bits + 1;
+    return scalar_load(dtype, &bits);
+}
+
+static struct expr *build_uniform(const struct call *call, enum dtype dtype)
+{
+    struct builder *builder = call->builder;
+    double low = scalar_round(call_number(call, LOW, 0), dtype).real;
+    double high = scalar_round(call_number(call, HIGH, 1), dtype).real;
+    if (!(low < high && isfinite(high - low)))
+        return call_fail(call, HIGH, ERROR_INVALID_REQUEST,
+                         "low must be below high, and both finite, in %s", dtype_name(dtype));
+    struct expr *unit = fraction(builder, draw(call, 0), significant_bits(dtype));
+    struct expr *values = expr_cast(builder, stretch(builder, unit, high - low, low), dtype);
+    /* Rounding can reach high, which is excluded. */
+    return expr_binary(builder, FUNCTION_MINIMUM, values,
+                       expr_number(builder, just_below(high, dtype)));
+}
+
+/* The Box-Muller transform. */
+static struct expr *build_normal(const struct call *call, enum dtype dtype)
+{
+    struct builder *builder = call->builder;
+    double mean = scalar_to_double(call_number(call, MEAN, 0));
+    double deviation = scalar_to_double(call_number(call, STD, 1));
+    if (!(deviation >= 0))
+        return call_fail(call, STD, ERROR_INVALID_REQUEST, "std must be 0 or more");
+
+    struct expr *above_zero = stretch(builder, fraction(builder, draw(call, 0), 53), -1, 1);
+    struct expr *squared = stretch(builder, expr_unary(builder, FUNCTION_LOG, above_zero), -2, 0);
+    struct expr *turns = fraction(builder, draw(call, SECOND_DRAW), 53);
+    struct expr *standard =
+        expr_binary(builder, FUNCTION_MULTIPLY, expr_unary(builder, FUNCTION_SQRT, squared),
+                    expr_unary(builder, FUNCTION_COS, stretch(builder, turns, 2 * M_PI, -M_PI)));
+    return expr_cast(builder, stretch(builder, standard, deviation, mean), dtype);
+}
+
+/* An offset below `span`: the top word of span times a 128-bit draw, biased by under 2^-64. */
+static struct expr *offset_below(const struct call *call, wide_integer span)
+{
+    struct builder *builder = call->builder;
+    struct expr *upper = draw(call, 0);
+    if (span > UINT64_MAX)
+        return upper;
+    struct expr *size = expr_integer(builder, span);
+    struct expr *top = expr_binary(builder, FUNCTION_MULTIPLY_HIGH, upper, size);
+    struct expr *middle = expr_binary(builder, FUNCTION_MULTIPLY, upper, size);
+    struct expr *rest = expr_binary(builder, FUNCTION_MULTIPLY_HIGH, draw(call, SECOND_DRAW), size);
+    struct expr *carry = expr_binary(builder, FUNCTION_LESS,
+                                     expr_binary(builder, FUNCTION_ADD, middle, rest), middle);
+    return expr_binary(builder, FUNCTION_ADD, top, carry);
+}
+
+static struct expr *build_integers(const struct call *call, enum dtype dtype)
+{
+    struct builder *builder = call->builder;
+    wide_integer low = 0;
+    wide_integer high = 0;
+    if (!call->arguments[HIGH].is_given)
+        return call_fail(call, HIGH, ERROR_INVALID_REQUEST, "the integers distribution needs high");
+    if (!scalar_to_integer(call_number(call, LOW, 0), &low) ||
+        !scalar_to_integer(call->arguments[HIGH].number, &high) || low >= high)
+        return call_fail(call, HIGH, ERROR_INVALID_REQUEST,
+                         "low must be below high, and both integers");
+    if (low < scalar_lowest(dtype) || high - 1 > scalar_highest(dtype))
+        return call_fail(call, low < scalar_lowest(dtype) ? LOW : HIGH, ERROR_DTYPE_MISMATCH,
+                         "the range from low to high does not fit in %s", dtype_name(dtype));
+    struct expr *values = expr_binary(builder, FUNCTION_ADD, offset_below(call, high - low),
+                                      expr_integer(builder, (uint64_t)low));
+    return expr_cast(builder, values, dtype);
+}
+
+static struct expr *build_random(const struct call *call)
+{
+    int distribution = call->arguments[DISTRIBUTION].choice;
+    const char *name = call->op->parameters[DISTRIBUTION].choices[distribution];
+    for (int parameter = LOW; parameter <= STD; parameter++) {
+        if (call->arguments[parameter].is_given && (parameter >= MEAN) != (distribution == NORMAL))
+            return call_fail(call, parameter, ERROR_INVALID_REQUEST, "the %s distribution takes %s",
+                             name, distribution == NORMAL ? "mean and std" : "low and high");
+    }
+    bool is_whole = distribution == INTEGERS;
+    enum dtype dtype = call_dtype(call, DTYPE, is_whole ? DTYPE_INT64 : DTYPE_FLOAT64);
+    if (dtype_is_float(dtype) == is_whole)
+        return call_fail(call, DTYPE, ERROR_DTYPE_MISMATCH,
+                         "the %s distribution cannot give %s; use \"distribution\":\"%s\"", name,
+                         dtype_name(dtype), is_whole ? "uniform" : "integers");
+    if (is_whole)
+        return build_integers(call, dtype);
+    return distribution == NORMAL ? build_normal(call, dtype) : build_uniform(call, dtype);
+}
+
+const struct op op_random = {
+    "random",
+    "Random numbers from a counter-based generator, Philox4x32-10.",
+    (const struct parameter[]){
+        {"shape", PARAMETER_SHAPE, REQUIRED, "The result's shape."},
+        {"dtype", PARAMETER_DTYPE, OPTIONAL, "By default int64 for integers, else float64."},
+        {"seed", PARAMETER_SEED, OPTIONAL, "Fresh by default. The result carries it."},
+        {"distribution", PARAMETER_CHOICE, OPTIONAL, "uniform by default.",
+         (const char *const[]){"uniform", "normal", "integers", NULL}},
+        {"low", PARAMETER_NUMBER, OPTIONAL, "The least value; 0 by default."},
+        {"high", PARAMETER_NUMBER, OPTIONAL, "All values are below it; 1 by default for uniform."},
+        {"mean", PARAMETER_NUMBER, OPTIONAL, "The normal's centre; 0 by default."},
+        {"std", PARAMETER_NUMBER, OPTIONAL, "The normal's standard deviation; 1 by default."},
+        {0},
+    },
+    "{\"op\":\"random\",\"shape\":[2,3],\"seed\":1}",
+    build_random,
+    .takes_launch_shape = true,
+};
