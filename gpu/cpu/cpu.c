@@ -1,0 +1,213 @@
+#include "gpu/cpu/cpu.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "gpu/core/clock.h"
+#include "gpu/cpu/host.h"
+#include "gpu/cpu/step.h"
+
+struct stream {
+    char unused;
+};
+
+struct event {
+    double time_ms;
+};
+
+static void destroy(struct backend *backend)
+{
+    free(backend);
+}
+
+static struct device_readings read_sensors(struct backend *backend)
+{
+    return (struct device_readings){NAN, NAN, NAN, host_resident_bytes()};
+}
+
+/* Other sizes come from malloc, where sanitizers watch their edges. */
+static bool is_paged(const struct mapping *mapping)
+{
+    return mapping->bytes % MEMORY_GRANULE == 0;
+}
+
+static bool map(struct backend *backend, struct mapping *mapping, struct error *error)
+{
+    size_t bytes = (size_t)mapping->bytes;
+    if (!is_paged(mapping)) {
+        mapping->address = malloc(bytes);
+        return mapping->address || fail_host_memory(error);
+    }
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return fail_host_memory(error);
+    madvise(pages, bytes, MADV_HUGEPAGE);
+    mapping->address = pages;
+    return true;
+}
+
+static void unmap(struct backend *backend, const struct mapping *mapping)
+{
+    if (is_paged(mapping))
+        munmap(mapping->address, (size_t)mapping->bytes);
+    else
+        free(mapping->address);
+}
+
+static bool fill(struct backend *backend, struct stream *stream, const struct mapping *mapping,
+                 int byte, struct error *error)
+{
+    /* Dropped pages come back as zeros, and pages never touched cost nothing to drop. */
+    size_t bytes = (size_t)mapping->bytes;
+    if (byte != 0 || !is_paged(mapping) || madvise(mapping->address, bytes, MADV_DONTNEED) != 0)
+        memset(mapping->address, byte, bytes);
+    return true;
+}
+
+static bool copy(struct backend *backend, struct stream *stream, void *to, const void *from,
+                 int64_t bytes, struct error *error)
+{
+    memcpy(to, from, (size_t)bytes);
+    return true;
+}
+
+static struct stream *stream_create(struct backend *backend, struct error *error)
+{
+    return allocate_zeroed(sizeof(struct stream), error);
+}
+
+static void stream_destroy(struct backend *backend, struct stream *stream)
+{
+    free(stream);
+}
+
+static bool stream_wait(struct backend *backend, struct stream *stream, struct error *error)
+{
+    return true;
+}
+
+static struct event *event_create(struct backend *backend, struct error *error)
+{
+    return allocate_zeroed(sizeof(struct event), error);
+}
+
+static void event_destroy(struct backend *backend, struct event *event)
+{
+    free(event);
+}
+
+static bool event_record(struct backend *backend, struct event *event, struct stream *stream,
+                         struct error *error)
+{
+    event->time_ms = clock_now_ms();
+    return true;
+}
+
+static bool event_is_reached(struct backend *backend, struct event *event)
+{
+    return true;
+}
+
+static bool event_wait(struct backend *backend, struct event *event, struct error *error)
+{
+    return true;
+}
+
+static double event_elapsed_ms(struct backend *backend, struct event *from, struct event *to)
+{
+    return to->time_ms - from->time_ms;
+}
+
+static void step_destroy(struct backend *backend, struct step *base)
+{
+    struct cpu_step *step = (struct cpu_step *)base;
+    free(step->body);
+    free(step->finish);
+    free(step);
+}
+
+static struct step *step_create(struct backend *backend, const struct task *task,
+                                struct error *error)
+{
+    struct cpu_step *step = allocate_zeroed(sizeof *step, error);
+    if (!step)
+        return NULL;
+    step->step.task = task;
+    step->threads = backend->info.cpu_threads;
+    bool ok = true;
+    switch (task->kind) {
+    case TASK_MAP:
+        ok = cpu_map_prepare(step, error);
+        break;
+    case TASK_REDUCE:
+        ok = cpu_reduce_prepare(step, error);
+        break;
+    case TASK_MATMUL:
+        cpu_matmul_prepare(step);
+        break;
+    }
+    if (ok)
+        return &step->step;
+    step_destroy(backend, &step->step);
+    return NULL;
+}
+
+static bool step_launch(struct backend *backend, struct step *base, const struct launch *launch,
+                        struct error *error)
+{
+    const struct cpu_step *step = (struct cpu_step *)base;
+    step->run(step, launch);
+    return true;
+}
+
+char *cpu_thread_scratch(const struct cpu_step *step, const struct launch *launch)
+{
+    return launch->scratch + omp_get_thread_num() * step->thread_bytes;
+}
+
+void cpu_choose_threads(struct cpu_step *step, double term_cost)
+{
+    const struct task *task = step->step.task;
+    double terms = (double)task->kept.elements * (double)task->reduced.elements;
+    if (terms * term_cost < CPU_PARALLEL_COST)
+        step->threads = 1;
+}
+
+static const struct backend_functions functions = {
+    .destroy = destroy,
+    .read_sensors = read_sensors,
+    .map = map,
+    .unmap = unmap,
+    .fill = fill,
+    .copy = copy,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_wait = stream_wait,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_is_reached = event_is_reached,
+    .event_wait = event_wait,
+    .event_elapsed_ms = event_elapsed_ms,
+    .step_create = step_create,
+    .step_launch = step_launch,
+    .step_destroy = step_destroy,
+};
+
+struct backend *cpu_backend_create(int threads, struct error *error)
+{
+    struct backend *backend = allocate_zeroed(sizeof *backend, error);
+    if (!backend)
+        return NULL;
+    /* Our own threads each take a tile of a product. */
+    openblas_set_num_threads(1);
+    backend->functions = &functions;
+    backend->info.backend = "cpu";
+    backend->info.identity = host_identity();
+    backend->info.cpu_threads = threads > 0 ? threads : omp_get_num_procs();
+    return backend;
+}

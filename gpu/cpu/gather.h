@@ -1,0 +1,19 @@
+/* Brings a run of an input's elements into consecutive memory. */
+#pragma once
+
+#include "gpu/expr/task.h"
+
+/* Consecutive elements of one axis group of a task, at one place in the other group. */
+struct run {
+    bool along_kept;
+    int64_t kept;
+    int64_t reduced;
+    int count;
+};
+
+/* Returns the elements where they lie if they are consecutive already, else in the buffer. */
+const void *gather_run(const struct task *task, const struct access *input, char *const *values,
+                       const struct run *run, void *buffer);
+
+/* Copies elements of 1, 2, 4 or 8 bytes that lie `stride` elements apart. */
+void gather_strided(void *to, const void *from, int64_t stride, int size, int64_t count);

@@ -1,0 +1,10 @@
+/* What Linux tells of this machine. */
+#pragma once
+
+#include "gpu/core/device_info.h"
+
+/* Its memory is the machine's, or the control group's limit if that is less. */
+struct device_identity host_identity(void);
+
+/* This process's resident memory, or NaN. */
+double host_resident_bytes(void);

@@ -1,0 +1,10 @@
+/* One vectorised loop for each function and dtype. */
+#pragma once
+
+#include "gpu/expr/task.h"
+
+/* The output overlaps no operand. */
+typedef void loop(void *output, const void *a, const void *b, const void *c, int count);
+
+/* `from` is the dtype of the first operand, and `to` that of the result. */
+loop *loop_find(enum function function, enum dtype from, enum dtype to);

@@ -1,0 +1,33 @@
+#include "gpu/cpu/step.h"
+
+static void run_map(const struct cpu_step *step, const struct launch *launch)
+{
+    const struct tile *tile = &launch->tile;
+#pragma omp parallel num_threads(step->threads)
+    {
+        char *frame = cpu_thread_scratch(step, launch);
+        routine_start(step->body, frame);
+#pragma omp for schedule(static)
+        for (int64_t first = tile->kept_begin; first < tile->kept_end; first += BLOCK_ELEMENTS) {
+            struct run run = {true, first, 0, (int)smaller(BLOCK_ELEMENTS, tile->kept_end - first)};
+            routine_run(step->body, frame, launch->values, &run,
+                        cpu_output(step->step.task, launch, first));
+        }
+    }
+}
+
+bool cpu_map_prepare(struct cpu_step *step, struct error *error)
+{
+    const struct task *task = step->step.task;
+    step->body = routine_create(task, &task->body, error);
+    if (!step->body)
+        return false;
+    double cost = routine_cost(step->body);
+    cpu_choose_threads(step, cost);
+    step->run = run_map;
+    step->thread_bytes = routine_frame_bytes(step->body);
+    step->step.tiling =
+        tiling_make(task->kept.elements, 1, CPU_SLICE_COST / cost, BLOCK_ELEMENTS, 1);
+    step->step.scratch_bytes = step->threads * step->thread_bytes;
+    return true;
+}

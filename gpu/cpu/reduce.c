@@ -1,0 +1,159 @@
+/*
+ * A slice cuts each output's terms into a fixed number of parts, which threads reduce in any
+ * order. Parts then merge pairwise, and so do the rounds, through one level of states for each bit
+ * of the round's number, as carries do in a binary counter.
+ *
+ * Scratch: each thread's frames and lanes, then parts + levels rows of one state per output.
+ */
+
+#include <math.h>
+#include <string.h>
+
+#include "gpu/cpu/reducers.h"
+#include "gpu/cpu/step.h"
+
+#define MAX_OUTPUTS_PER_SLICE 65536
+#define PIECES_PER_SLICE 64
+#define MIN_TERMS_PER_PIECE 8192
+/* A shorter run does not repay the cost of starting its loops. */
+#define MIN_RUN 32
+
+static const struct reducer_loops *loops_of(const struct task *task)
+{
+    return reducer_loops_find(task->reducer, formula_dtype(&task->body));
+}
+
+static char *state_at(const struct cpu_step *step, const struct launch *launch, int64_t row,
+                      int64_t kept)
+{
+    int64_t index = row * step->step.tiling.kept_per_slice + kept - launch->tile.kept_begin;
+    return launch->scratch + step->threads * step->thread_bytes +
+           index * loops_of(step->step.task)->state_bytes;
+}
+
+/* Neighbouring outputs, one to a lane. */
+static void reduce_columns(const struct cpu_step *step, const struct launch *launch, char *frame,
+                           const struct tile *piece, void *states)
+{
+    const struct reducer_loops *loops = loops_of(step->step.task);
+    struct run run = {true, piece->kept_begin, .count = (int)(piece->kept_end - piece->kept_begin)};
+    loops->clear(states, step->step.task->identity, run.count);
+    for (run.reduced = piece->reduced_begin; run.reduced < piece->reduced_end; run.reduced++) {
+        const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
+        loops->add(states, terms, run.reduced, 0, run.count);
+    }
+}
+
+/* One output, whose terms are dealt out to the lanes. */
+static void reduce_row(const struct cpu_step *step, const struct launch *launch, char *frame,
+                       const struct tile *piece, void *state)
+{
+    const struct reducer_loops *loops = loops_of(step->step.task);
+    char *lanes = frame + routine_frame_bytes(step->body);
+    int width = (int)clamp(piece->reduced_end - piece->reduced_begin, 1, BLOCK_ELEMENTS);
+    loops->clear(lanes, step->step.task->identity, width);
+    struct run run = {false, piece->kept_begin, piece->reduced_begin};
+    for (; run.reduced < piece->reduced_end; run.reduced += width) {
+        run.count = (int)smaller(width, piece->reduced_end - run.reduced);
+        const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
+        loops->add(lanes, terms, run.reduced, 1, run.count);
+    }
+    for (; width > 1; width -= width / 2)
+        loops->merge(lanes, lanes + (width - width / 2) * loops->state_bytes, width / 2);
+    memcpy(state, lanes, (size_t)loops->state_bytes);
+}
+
+/* Merges some outputs' parts and earlier rounds, and writes the outputs after the last round. */
+static void conclude(const struct cpu_step *step, const struct launch *launch, char *frame,
+                     int64_t kept, int count)
+{
+    const struct reducer_loops *loops = loops_of(step->step.task);
+    for (int64_t gap = 1; gap < step->parts; gap *= 2) {
+        for (int64_t part = 0; part + gap < step->parts; part += 2 * gap)
+            loops->merge(state_at(step, launch, part, kept),
+                         state_at(step, launch, part + gap, kept), count);
+    }
+
+    char *states = state_at(step, launch, 0, kept);
+    const struct tile *tile = &launch->tile;
+    int64_t level = step->parts;
+    for (int64_t bits = tile->round; tile->is_last_round ? bits : bits & 1; bits >>= 1, level++) {
+        if (bits & 1)
+            loops->merge(states, state_at(step, launch, level, kept), count);
+    }
+    if (!tile->is_last_round) {
+        memcpy(state_at(step, launch, level, kept), states, (size_t)(count * loops->state_bytes));
+        return;
+    }
+    char *results = frame + routine_frame_bytes(step->finish);
+    loops->results(results, states, count);
+    routine_run_on(step->finish, frame, results, count, cpu_output(step->step.task, launch, kept));
+}
+
+static void run_reduce(const struct cpu_step *step, const struct launch *launch)
+{
+    const struct tile *tile = &launch->tile;
+    int64_t width = step->along_kept ? BLOCK_ELEMENTS : 1;
+    int64_t groups = divide_up(tile->kept_end - tile->kept_begin, width);
+    int64_t part_terms = divide_up(tile->reduced_end - tile->reduced_begin, step->parts);
+#pragma omp parallel num_threads(step->threads)
+    {
+        char *frame = cpu_thread_scratch(step, launch);
+        routine_start(step->body, frame);
+#pragma omp for schedule(static)
+        for (int64_t n = 0; n < groups * step->parts; n++) {
+            int64_t part = n % step->parts;
+            struct tile piece = {.kept_begin = tile->kept_begin + n / step->parts * width,
+                                 .reduced_begin = tile->reduced_begin + part * part_terms};
+            piece.kept_end = smaller(piece.kept_begin + width, tile->kept_end);
+            piece.reduced_end = smaller(piece.reduced_begin + part_terms, tile->reduced_end);
+            char *states = state_at(step, launch, part, piece.kept_begin);
+            (step->along_kept ? reduce_columns : reduce_row)(step, launch, frame, &piece, states);
+        }
+
+        routine_start(step->finish, frame);
+#pragma omp for schedule(static)
+        for (int64_t kept = tile->kept_begin; kept < tile->kept_end; kept += BLOCK_ELEMENTS)
+            conclude(step, launch, frame, kept,
+                     (int)smaller(BLOCK_ELEMENTS, tile->kept_end - kept));
+    }
+}
+
+static bool choose_along_kept(const struct task *task)
+{
+    bool along_kept = task_runs_along_kept(task);
+    int64_t run = along_kept ? task->kept.elements : task->reduced.elements;
+    return run >= MIN_RUN ? along_kept : task->kept.elements > task->reduced.elements;
+}
+
+bool cpu_reduce_prepare(struct cpu_step *step, struct error *error)
+{
+    const struct task *task = step->step.task;
+    step->body = routine_create(task, &task->body, error);
+    step->finish = routine_create(task, &task->finish, error);
+    if (!step->body || !step->finish)
+        return false;
+    int64_t state_bytes = loops_of(task)->state_bytes;
+    double cost = routine_cost(step->body) + (double)state_bytes / 2;
+    cpu_choose_threads(step, cost);
+    step->run = run_reduce;
+    step->along_kept = choose_along_kept(task);
+
+    double terms = (double)larger(task->reduced.elements, 1);
+    double budget = fmin(CPU_SLICE_COST / cost, MAX_OUTPUTS_PER_SLICE * terms);
+    int64_t width = step->along_kept ? BLOCK_ELEMENTS : 1;
+    struct tiling tiling =
+        tiling_make(task->kept.elements, task->reduced.elements, budget, width, 1);
+    int64_t group_terms = smaller(width, tiling.kept_per_slice) * tiling.reduced_per_slice;
+    step->parts = clamp(PIECES_PER_SLICE / divide_up(tiling.kept_per_slice, width), 1,
+                        divide_up(group_terms, MIN_TERMS_PER_PIECE));
+    step->step.tiling = tiling;
+
+    step->thread_bytes =
+        larger(routine_frame_bytes(step->body), routine_frame_bytes(step->finish)) +
+        BLOCK_ELEMENTS * larger(state_bytes, sizeof(int64_t));
+    int64_t rows = step->parts + log2_up(tiling.rounds);
+    step->step.scratch_bytes =
+        step->threads * step->thread_bytes + rows * tiling.kept_per_slice * state_bytes;
+    return true;
+}

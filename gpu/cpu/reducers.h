@@ -1,0 +1,15 @@
+/* Loops over arrays of the states in accumulators.h. */
+#pragma once
+
+#include "gpu/expr/task.h"
+
+struct reducer_loops {
+    int64_t state_bytes;
+    void (*clear)(void *states, uint64_t identity, int count);
+    /* Adds term n to state n, with the index first + n * step. */
+    void (*add)(void *states, const void *terms, int64_t first, int64_t step, int count);
+    void (*merge)(void *states, const void *others, int count);
+    void (*results)(void *results, const void *states, int count);
+};
+
+const struct reducer_loops *reducer_loops_find(enum reducer reducer, enum dtype terms);
