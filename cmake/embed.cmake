@@ -1,0 +1,12 @@
+# Writes OUTPUT, a C file that holds each of FILES as text, under its path.
+set(arrays "")
+set(rows "")
+foreach(path IN LISTS FILES)
+    string(MAKE_C_IDENTIFIER "${path}" name)
+    file(READ "${path}" hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    string(APPEND arrays "static const unsigned char ${name}[] = {${bytes}0};\n")
+    string(APPEND rows "    {\"${path}\", (const char *)${name}},\n")
+endforeach()
+file(WRITE "${OUTPUT}" "#include \"gpu/cuda/compiler.h\"\n\n${arrays}\n"
+    "const struct embedded_file embedded_kernel_files[] = {\n${rows}    {0},\n};\n")

@@ -1,0 +1,57 @@
+# Every kernel is compiled at run time by NVRTC, for the GPU at hand, so nvcc is not used.
+if(GPUJOBD_CUDA STREQUAL "AUTO")
+    find_package(CUDAToolkit 12 QUIET)
+elseif(GPUJOBD_CUDA)
+    find_package(CUDAToolkit 12 REQUIRED)
+endif()
+
+if(NOT CUDAToolkit_FOUND)
+    message(STATUS "Building without the CUDA backend")
+    target_sources(gpu PRIVATE absent.c)
+    return()
+endif()
+message(STATUS "Building the CUDA backend with CUDA Toolkit ${CUDAToolkit_VERSION}")
+
+# What generated kernels may include, by these names.
+set(kernel_files
+    gpu/core/half.h
+    gpu/core/portable.h
+    gpu/cuda/kernels/arguments.h
+    gpu/cuda/kernels/inputs.cuh
+    gpu/cuda/kernels/map.cuh
+    gpu/cuda/kernels/matmul.cuh
+    gpu/cuda/kernels/pack.cuh
+    gpu/cuda/kernels/reduce.cuh
+    gpu/cuda/kernels/transpose.cuh
+    gpu/expr/accumulators.h
+    gpu/expr/arithmetic.h
+)
+list(TRANSFORM kernel_files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE kernel_paths)
+set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_kernel_files.c)
+add_custom_command(OUTPUT ${embedded}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUTPUT=${embedded}
+        -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${kernel_paths} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    VERBATIM)
+
+add_library(gpu_cuda OBJECT
+    blas.c
+    compiler.c
+    context.c
+    cuda.c
+    disk_cache.c
+    formula.c
+    kernel_cache.c
+    map.c
+    matmul.c
+    memory.c
+    nvml.c
+    properties.c
+    reduce.c
+    source.c
+    transpose.c
+    ${embedded}
+)
+target_link_libraries(gpu_cuda PUBLIC CUDA::cudart CUDA::cublas ${CUDA_nvrtc_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(gpu PRIVATE gpu_cuda)

@@ -1,0 +1,218 @@
+/* The CUDA backend's table. Its streams and events are CUDA's own, under other names. */
+
+#include "gpu/cuda/cuda.h"
+
+#include <stdlib.h>
+
+#include "gpu/cuda/blas.h"
+#include "gpu/cuda/memory.h"
+#include "gpu/cuda/nvml.h"
+#include "gpu/cuda/properties.h"
+#include "gpu/cuda/step.h"
+
+static void destroy(struct backend *backend)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    blas_destroy(cuda->blas);
+    kernel_cache_destroy(cuda->kernels);
+    nvml_close(cuda->nvml);
+    free(cuda);
+}
+
+static struct device_readings read_sensors(struct backend *backend)
+{
+    return nvml_read(((struct cuda *)backend)->nvml);
+}
+
+static struct stream *stream_create(struct backend *backend, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    cudaStream_t stream = NULL;
+    cudaError_t status = cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    return cuda_check(cuda, status, "create a stream", error) ? (struct stream *)stream : NULL;
+}
+
+static void stream_destroy(struct backend *backend, struct stream *stream)
+{
+    cuda_enter(backend);
+    cudaStreamDestroy((cudaStream_t)stream);
+}
+
+static bool stream_wait(struct backend *backend, struct stream *stream, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    return cuda_check(cuda, cudaStreamSynchronize((cudaStream_t)stream), "finish its work", error);
+}
+
+static struct event *event_create(struct backend *backend, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    cudaEvent_t event = NULL;
+    return cuda_check(cuda, cudaEventCreate(&event), "create an event", error)
+               ? (struct event *)event
+               : NULL;
+}
+
+static void event_destroy(struct backend *backend, struct event *event)
+{
+    cuda_enter(backend);
+    cudaEventDestroy((cudaEvent_t)event);
+}
+
+static bool event_record(struct backend *backend, struct event *event, struct stream *stream,
+                         struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    return cuda_check(cuda, cudaEventRecord((cudaEvent_t)event, (cudaStream_t)stream),
+                      "record an event", error);
+}
+
+static bool event_is_reached(struct backend *backend, struct event *event)
+{
+    cuda_enter(backend);
+    return cudaEventQuery((cudaEvent_t)event) != cudaErrorNotReady;
+}
+
+static bool event_wait(struct backend *backend, struct event *event, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    return cuda_check(cuda, cudaEventSynchronize((cudaEvent_t)event), "finish its work", error);
+}
+
+static double event_elapsed_ms(struct backend *backend, struct event *from, struct event *to)
+{
+    cuda_enter(backend);
+    float elapsed_ms = 0;
+    cudaEventElapsedTime(&elapsed_ms, (cudaEvent_t)from, (cudaEvent_t)to);
+    return elapsed_ms;
+}
+
+void cuda_plan(struct cuda_step *step, const struct device_info *info)
+{
+    switch (step->step.task->kind) {
+    case TASK_MAP:
+        if (!cuda_plan_transpose(step, info))
+            cuda_plan_map(step, info);
+        break;
+    case TASK_REDUCE:
+        cuda_plan_reduce(step, info);
+        break;
+    case TASK_MATMUL:
+        cuda_plan_matmul(step, info);
+        break;
+    }
+}
+
+static void step_destroy(struct backend *backend, struct step *base)
+{
+    struct cuda_step *step = (struct cuda_step *)base;
+    if (step->kernel)
+        kernel_release(step->kernel);
+    buffer_free(&step->source.text);
+    free(step);
+}
+
+static struct step *step_create(struct backend *backend, const struct task *task,
+                                struct error *error)
+{
+    struct cuda *cuda = (struct cuda *)backend;
+    struct cuda_step *step = allocate_zeroed(sizeof *step, error);
+    if (!step)
+        return NULL;
+    step->step.task = task;
+    cuda_plan(step, &backend->info);
+    if (!step->source.entries[0]) {
+        step->step.needs_compile = !blas_is_warm(cuda->blas, task->dtype);
+        return &step->step;
+    }
+    if (step->source.text.failed)
+        error_set_host_memory(error);
+    else
+        step->kernel = kernel_acquire(cuda->kernels, &step->source, error);
+    if (!step->kernel) {
+        step_destroy(backend, &step->step);
+        return NULL;
+    }
+    step->step.needs_compile = !kernel_is_loaded(step->kernel);
+    return &step->step;
+}
+
+static bool step_compile(struct backend *backend, struct step *base, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    struct cuda_step *step = (struct cuda_step *)base;
+    return step->kernel ? kernel_load(step->kernel, error)
+                        : blas_warm(cuda->blas, base->task->dtype, error);
+}
+
+static bool step_launch(struct backend *backend, struct step *base, const struct launch *launch,
+                        struct error *error)
+{
+    const struct cuda_step *step = (struct cuda_step *)base;
+    return step->launch(cuda_enter(backend), step, launch, error);
+}
+
+static const struct backend_functions functions = {
+    .destroy = destroy,
+    .read_sensors = read_sensors,
+    .map = cuda_map,
+    .unmap = cuda_unmap,
+    .fill = cuda_fill,
+    .copy = cuda_copy,
+    .stream_create = stream_create,
+    .stream_destroy = stream_destroy,
+    .stream_wait = stream_wait,
+    .event_create = event_create,
+    .event_destroy = event_destroy,
+    .event_record = event_record,
+    .event_is_reached = event_is_reached,
+    .event_wait = event_wait,
+    .event_elapsed_ms = event_elapsed_ms,
+    .step_create = step_create,
+    .step_compile = step_compile,
+    .step_launch = step_launch,
+    .step_destroy = step_destroy,
+};
+
+static bool has_feature(const struct cuda *cuda, CUdevice_attribute feature)
+{
+    int value = 0;
+    return cuda->driver.cuDeviceGetAttribute(&value, feature, cuda->backend.info.identity.index) ==
+               CUDA_SUCCESS &&
+           value;
+}
+
+static bool start(struct cuda *cuda, const struct cuda_options *options, struct error *error)
+{
+    struct device_info *info = &cuda->backend.info;
+    if (!compiler_supports(info->compute_capability, error) ||
+        !cuda_check(cuda, cudaSetDevice(info->identity.index), "start on the GPU", error) ||
+        !cuda_find_driver(cuda, error))
+        return false;
+    cuda->can_export =
+        has_feature(cuda, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) &&
+        has_feature(cuda, CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED);
+    cuda->nvml = nvml_open(info);
+    cuda->kernels = kernel_cache_create(cuda, options->cache_dir, error);
+    cuda->blas = blas_create(cuda, error);
+    return cuda->kernels && cuda->blas;
+}
+
+struct backend *cuda_backend_create(const struct cuda_options *options, struct error *error)
+{
+    /* It would make cuBLAS round float32 inputs to 11 bits. */
+    unsetenv("NVIDIA_TF32_OVERRIDE"); /* NOLINT(concurrency-mt-unsafe): before our threads start */
+
+    struct cuda *cuda = allocate_zeroed(sizeof *cuda, error);
+    if (!cuda)
+        return NULL;
+    cuda->backend.functions = &functions;
+    if (!cuda_describe(options->device, &cuda->backend.info, error)) {
+        free(cuda);
+        return NULL;
+    }
+    if (start(cuda, options, error))
+        return &cuda->backend;
+    destroy(&cuda->backend);
+    return NULL;
+}

@@ -1,0 +1,154 @@
+#include "gpu/cuda/disk_cache.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "gpu/core/hash.h"
+#include "gpu/core/log.h"
+#include "gpu/core/macros.h"
+
+#define SUFFIX ".kernel"
+#define MAX_FILE_BYTES (64 * MIB)
+
+struct path {
+    char text[PATH_MAX];
+};
+
+static struct path path_for(const char *folder, const struct buffer *key, const char *ending)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s/%016" PRIx64 SUFFIX "%s", folder,
+             hash_add(HASH_START, key->data, key->length), ending);
+    return path;
+}
+
+/* Also marks the file as used. */
+static bool read_whole(const char *path, struct buffer *file)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    struct stat status;
+    bool ok = fstat(descriptor, &status) == 0 &&
+              buffer_extend(file, (size_t)smaller(status.st_size, MAX_FILE_BYTES)) &&
+              read(descriptor, file->data, file->length) == (ssize_t)file->length;
+    futimens(descriptor, NULL);
+    close(descriptor);
+    return ok;
+}
+
+static bool is_intact(const struct buffer *file)
+{
+    uint64_t checksum = 0;
+    if (file->length < sizeof checksum)
+        return false;
+    memcpy(&checksum, file->data, sizeof checksum);
+    return checksum ==
+           hash_add(HASH_START, file->data + sizeof checksum, file->length - sizeof checksum);
+}
+
+bool disk_cache_read(const char *folder, const struct buffer *key, struct buffer *contents)
+{
+    struct path path = path_for(folder, key, "");
+    struct buffer file = {0};
+    bool found = read_whole(path.text, &file);
+    if (found && !is_intact(&file)) {
+        log_line("the cached kernel %s is damaged; compiling it again", path.text);
+        unlink(path.text);
+        found = false;
+    }
+    size_t start = sizeof(uint64_t) + key->length + 1; /* the key's NUL ends it */
+    found = found && file.length > start &&
+            memcmp(file.data + sizeof(uint64_t), key->data, key->length + 1) == 0;
+    if (found)
+        buffer_append(contents, file.data + start, file.length - start);
+    buffer_free(&file);
+    return found && !contents->failed;
+}
+
+static void make_folders(const char *folder)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s/", folder);
+    for (char *slash = strchr(path.text + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path.text, 0700);
+        *slash = '/';
+    }
+}
+
+bool disk_cache_write(const char *folder, const struct buffer *key, const struct buffer *contents)
+{
+    make_folders(folder);
+    struct path draft = path_for(folder, key, ".XXXXXX");
+    int descriptor = mkostemp(draft.text, O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+
+    uint64_t checksum = hash_add(hash_add(HASH_START, key->data, key->length + 1), contents->data,
+                                 contents->length);
+    struct iovec parts[] = {{&checksum, sizeof checksum},
+                            {key->data, key->length + 1},
+                            {contents->data, contents->length}};
+    size_t length = sizeof checksum + key->length + 1 + contents->length;
+    errno = ENOSPC; /* for a short write */
+    bool ok = writev(descriptor, parts, COUNT_OF(parts)) == (ssize_t)length;
+    ok = close(descriptor) == 0 && ok && rename(draft.text, path_for(folder, key, "").text) == 0;
+    if (!ok) {
+        int cause = errno;
+        unlink(draft.text);
+        errno = cause;
+    }
+    return ok;
+}
+
+struct aged_file {
+    char name[32];
+    double used_at;
+};
+
+static int newest_first(const void *a, const void *b)
+{
+    double a_time = ((const struct aged_file *)a)->used_at;
+    double b_time = ((const struct aged_file *)b)->used_at;
+    return (a_time < b_time) - (a_time > b_time);
+}
+
+void disk_cache_prune(const char *folder, int keep)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    struct buffer list = {0};
+    const struct dirent *entry = NULL;
+    while ((entry = readdir(listing))) { /* NOLINT(concurrency-mt-unsafe): the listing is ours */
+        struct aged_file file = {0};
+        struct stat status;
+        /* Only our own files, and the drafts that a crash leaves. */
+        bool is_ours = strspn(entry->d_name, "0123456789abcdef") == 16 &&
+                       strncmp(entry->d_name + 16, SUFFIX, strlen(SUFFIX)) == 0 &&
+                       strlen(entry->d_name) < sizeof file.name;
+        if (!is_ours || fstatat(dirfd(listing), entry->d_name, &status, 0) != 0)
+            continue;
+        memcpy(file.name, entry->d_name, strlen(entry->d_name));
+        file.used_at = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
+        buffer_append(&list, &file, sizeof file);
+    }
+    struct aged_file *files = (struct aged_file *)list.data;
+    size_t count = list.length / sizeof *files;
+    if (count > (size_t)keep)
+        qsort(files, count, sizeof *files, newest_first);
+    for (size_t i = (size_t)keep; i < count; i++)
+        unlinkat(dirfd(listing), files[i].name, 0);
+    buffer_free(&list);
+    closedir(listing);
+}

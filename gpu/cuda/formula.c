@@ -1,0 +1,154 @@
+#include "gpu/cuda/formula.h"
+
+#include <stdlib.h>
+
+#include "gpu/core/scalar.h"
+#include "gpu/cuda/tuning.h"
+
+#define SECTOR_BYTES 32
+#define MAX_RESIDENT_BLOCKS 16 /* on a multiprocessor; the least of any supported GPU */
+
+static const struct axis_group *lane_group(const struct cuda_step *step)
+{
+    return step->along_kept ? &step->step.task->kept : &step->step.task->reduced;
+}
+
+static bool is_streamed(const struct task *task, const struct access *input)
+{
+    return input->value != VALUE_COUNTER && !(task_is_linear(task, input, &task->kept, 0) &&
+                                              task_is_linear(task, input, &task->reduced, 0));
+}
+
+int formula_widest_input(const struct task *task)
+{
+    int64_t widest = 0;
+    for (int i = 0; i < task->input_count; i++) {
+        if (is_streamed(task, &task->inputs[i]))
+            widest = larger(widest, dtype_size(task->inputs[i].dtype));
+    }
+    return (int)widest;
+}
+
+int formula_copies(const struct task *task, int wanted)
+{
+    int cost = formula_cost(&task->body);
+    while (wanted > 1 && wanted * cost > MAX_UNROLLED_COST)
+        wanted /= 2;
+    return wanted;
+}
+
+/* Whether every pack starts at a multiple of its size, given the axes that packs run along. */
+static bool is_aligned(const struct cuda_step *step, const struct access *input, int first,
+                       int last)
+{
+    if (input->value == VALUE_COUNTER)
+        return true;
+    int64_t bits = input->offset;
+    for (int axis = 0; axis < step->step.task->space.rank; axis++)
+        bits |= axis >= first && axis < last ? 0 : input->strides[axis];
+    return bits % step->lanes == 0;
+}
+
+enum access_mode formula_access_mode(const struct cuda_step *step, const struct access *input)
+{
+    const struct task *task = step->step.task;
+    const struct axis_group *group = lane_group(step);
+    if (step->lanes == 1 || task_is_linear(task, input, group, 0))
+        return ACCESS_REPEATED;
+    if (task_is_linear(task, input, group, 1) && is_aligned(step, input, group->first, group->last))
+        return ACCESS_PACKED;
+
+    int inner = group->last - 1;
+    bool packs_stay_in_rows = task->space.extents[inner] % step->lanes == 0;
+    if (packs_stay_in_rows && input->strides[inner] == 0)
+        return ACCESS_REPEATED;
+    if (packs_stay_in_rows && input->strides[inner] == 1 &&
+        is_aligned(step, input, inner, inner + 1))
+        return ACCESS_PACKED;
+    return ACCESS_SCATTERED;
+}
+
+static double bytes_per_term(const struct cuda_step *step)
+{
+    const struct task *task = step->step.task;
+    const struct axis_group *group = lane_group(step);
+    double bytes = dtype_size(task->dtype) / (double)larger(task->reduced.elements, 1);
+    for (int i = 0; i < task->input_count; i++) {
+        const struct access *input = &task->inputs[i];
+        int64_t stride = group->last > group->first ? llabs(input->strides[group->last - 1]) : 1;
+        if (is_streamed(task, input))
+            bytes += stride > 1 ? 2 * SECTOR_BYTES : dtype_size(input->dtype);
+    }
+    return bytes;
+}
+
+static double arithmetic_seconds_per_term(const struct task *task, const struct device_info *info)
+{
+    /* A flop rate counts a fused multiply-add twice, and integers run at half of float32's. */
+    double narrow_rate = info->peak_flops_per_s[UNIT_FLOAT32] / 4;
+    double wide_rate = fmax(info->peak_flops_per_s[UNIT_FLOAT64] / 2, narrow_rate / 32);
+    double indexing = (task->space.rank - 1) * 10 * task->input_count + 1;
+    double seconds = fmax(indexing, 1) / narrow_rate;
+    if (task->kind == TASK_REDUCE)
+        seconds += (task->reducer == REDUCER_SUM ? 1 : 6) / wide_rate;
+    for (int i = 0; i < task->body.length; i++) {
+        const struct instruction *instruction = &task->body.code[i];
+        double rate = dtype_size(instruction->dtype) == 8 ? wide_rate : narrow_rate;
+        seconds += function_info(instruction->function)->cost / rate;
+    }
+    return seconds;
+}
+
+double formula_budget(const struct cuda_step *step, const struct device_info *info)
+{
+    const struct task *task = step->step.task;
+    double seconds = fmax(bytes_per_term(step) / info->peak_bytes_per_s,
+                          arithmetic_seconds_per_term(task, info));
+
+    /* A user's launch shape may have too few threads to keep the device busy. */
+    int64_t blocks = (int64_t)info->multiprocessors * MAX_RESIDENT_BLOCKS;
+    blocks = task->options.grid ? smaller(task->options.grid, blocks) : blocks;
+    double threads = (double)(blocks * (task->options.block ? task->options.block : MAP_THREADS));
+    bool waits_for_memory = task->kind == TASK_MAP || formula_widest_input(task) > 0;
+    double latency = waits_for_memory * MEMORY_LATENCY_SECONDS / step->lanes +
+                     (formula_cost(&task->body) + 1) * INSTRUCTION_LATENCY_SECONDS;
+    return SLICE_SECONDS / fmax(seconds, latency / threads);
+}
+
+int64_t formula_user_grid(const struct task *task, int64_t needed)
+{
+    return smaller(task->options.grid, larger(needed, (int64_t)1 << 20));
+}
+
+/* index / extent is (index * multiplier) >> (64 + shift), for every index below 2^63. */
+static void pack_axis(int64_t *words, int64_t extent)
+{
+    int bits = log2_up(larger(extent, 2));
+    words[AXIS_EXTENT] = extent;
+    words[AXIS_MULTIPLIER] =
+        (int64_t)((((wide_integer)1 << (63 + bits)) - 1) / larger(extent, 2) + 1);
+    words[AXIS_SHIFT] = bits - 1;
+}
+
+void formula_pack(struct formula_arguments *arguments, const struct task *task,
+                  const struct launch *launch)
+{
+    arguments->header = (struct formula_header){
+        .output = cuda_output(task, launch),
+        .kept_begin = launch->tile.kept_begin,
+        .kept_end = launch->tile.kept_end,
+        .reduced_begin = launch->tile.reduced_begin,
+        .reduced_end = launch->tile.reduced_end,
+    };
+    int64_t *words = arguments->words;
+    for (int axis = 0; axis < task->space.rank; axis++, words += AXIS_WORDS)
+        pack_axis(words, task->space.extents[axis]);
+    for (int i = 0; i < task->input_count; i++) {
+        const struct access *input = &task->inputs[i];
+        *words++ =
+            input->value == VALUE_COUNTER ? input->offset : (int64_t)cuda_input(input, launch);
+        for (int axis = 0; axis < task->space.rank; axis++)
+            *words++ = input->strides[axis];
+    }
+    memcpy(words, task->constants, (size_t)task->constant_count * sizeof *words);
+}

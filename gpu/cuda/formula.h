@@ -1,0 +1,32 @@
+/* What maps and reductions share: lanes, access modes, slice sizes and arguments. */
+#pragma once
+
+#include "gpu/cuda/kernels/arguments.h"
+#include "gpu/cuda/step.h"
+
+#define MAX_BLOCK_THREADS 1024
+
+/* A kernel declares only the words that it uses, and the launch copies only those. */
+struct formula_arguments {
+    struct formula_header header;
+    int64_t words[CONSTANT_WORD(SHAPE_MAX_RANK, TASK_MAX_INPUTS, TASK_MAX_CONSTANTS)];
+};
+_Static_assert(sizeof(struct formula_arguments) <= 4096, "CUDA's limit on a kernel's parameters");
+
+/* The size of the widest element that is streamed from memory; 0 if none is. */
+int formula_widest_input(const struct task *task);
+
+/* The most copies of the body, up to a power of two, that are worth compiling. */
+int formula_copies(const struct task *task, int wanted);
+
+enum access_mode formula_access_mode(const struct cuda_step *step, const struct access *input);
+
+/* How many terms fit in a slice, once the step has its lanes. */
+double formula_budget(const struct cuda_step *step, const struct device_info *info);
+
+/* The user's grid. Blocks beyond both `needed` and a million would only delay the launch. */
+int64_t formula_user_grid(const struct task *task, int64_t needed);
+
+/* Fills in the words, and those fields of the header that a map has. */
+void formula_pack(struct formula_arguments *arguments, const struct task *task,
+                  const struct launch *launch);

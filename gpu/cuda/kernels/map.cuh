@@ -1,0 +1,30 @@
+/*
+ * output[k] = body(inputs at k), right for any grid and block. The generated source defines, after
+ * inputs.cuh: body, output_type, LANES and MAX_THREADS.
+ */
+
+template <int N> PORTABLE void map_lanes(const arguments &launch, int64_t first)
+{
+    inputs<N> in = read_all<N>(launch, first, 0);
+    pack<output_type, N> out;
+#pragma unroll
+    for (int lane = 0; lane < N; lane++)
+        out.lanes[lane] = body(launch, in, lane);
+    store_pack((output_type *)launch.output + first, out);
+}
+
+extern "C" __global__ void __launch_bounds__(MAX_THREADS)
+    map(const __grid_constant__ arguments launch)
+{
+    int64_t stride = (int64_t)gridDim.x * blockDim.x * LANES;
+    int64_t next = launch.kept_begin + ((int64_t)blockIdx.x * blockDim.x + threadIdx.x) * LANES;
+#pragma unroll 1
+    for (; next + LANES <= launch.kept_end; next += stride)
+        map_lanes<LANES>(launch, next);
+    if constexpr (LANES > 1) {
+        /* At most one thread is left with part of a pack. */
+#pragma unroll 1
+        for (; next < launch.kept_end; next++)
+            map_lanes<1>(launch, next);
+    }
+}

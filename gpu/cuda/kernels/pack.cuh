@@ -1,0 +1,36 @@
+/* A few elements that move between memory and registers in one instruction. */
+#pragma once
+
+#include "gpu/core/portable.h"
+
+template <class T, int N> struct pack {
+    T lanes[N];
+};
+
+/* clang-format off */
+template <int BYTES> struct word;
+template <> struct word<1> { typedef uint8_t type; };
+template <> struct word<2> { typedef uint16_t type; };
+template <> struct word<4> { typedef uint32_t type; };
+template <> struct word<8> { typedef uint2 type; };
+template <> struct word<16> { typedef uint4 type; };
+/* clang-format on */
+
+template <class To, class From> PORTABLE To same_bits(From from)
+{
+    To to;
+    memcpy(&to, &from, sizeof to);
+    return to;
+}
+
+/* Through the read-only path: no kernel writes what it reads. */
+template <int N, class T> PORTABLE pack<T, N> load_pack(const T *address)
+{
+    return same_bits<pack<T, N>>(__ldg((const typename word<N * sizeof(T)>::type *)address));
+}
+
+template <int N, class T> PORTABLE void store_pack(T *address, pack<T, N> elements)
+{
+    typedef typename word<N * sizeof(T)>::type bits;
+    *(bits *)address = same_bits<bits>(elements);
+}

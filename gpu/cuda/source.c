@@ -1,0 +1,133 @@
+#include "gpu/cuda/source.h"
+
+#include "gpu/cuda/formula.h"
+
+#define TYPE_NAMES(DTYPE, T, U, ...) [DTYPE_##DTYPE] = {#T, #U},
+static const struct {
+    const char *name;
+    const char *wrapping;
+} types[DTYPE_COUNT] = {[DTYPE_BOOL] = {"uint8_t", "uint32_t"},
+                        [DTYPE_FLOAT16] = {"uint16_t", "uint32_t"},
+                        [DTYPE_BFLOAT16] = {"uint16_t", "uint32_t"},
+                        FOR_EACH_INTEGER_TYPE(TYPE_NAMES, ) FOR_EACH_FLOAT_TYPE(TYPE_NAMES, )};
+
+static const char *const mode_names[] = {
+    [ACCESS_PACKED] = "ACCESS_PACKED",
+    [ACCESS_REPEATED] = "ACCESS_REPEATED",
+    [ACCESS_SCATTERED] = "ACCESS_SCATTERED",
+};
+
+static const char *const reducer_names[REDUCER_COUNT] = {
+    [REDUCER_SUM] = "SUM",       [REDUCER_MINIMUM] = "MINIMUM", [REDUCER_MAXIMUM] = "MAXIMUM",
+    [REDUCER_ARGMIN] = "ARGMIN", [REDUCER_ARGMAX] = "ARGMAX",   [REDUCER_DEVIATIONS] = "DEVIATIONS",
+};
+
+static void write_cast(struct buffer *text, enum dtype from, enum dtype to, int operand)
+{
+    if (dtype_is_half(from))
+        buffer_printf(text, "%s_to_float(v%d)", dtype_name(from), operand);
+    else if (dtype_is_half(to))
+        buffer_printf(text, "%s_from_float(v%d)", dtype_name(to), operand);
+    else if (dtype_is_float(from) && !dtype_is_float(to))
+        buffer_printf(text, "integer_from_real(v%d)", operand);
+    else
+        buffer_printf(text, "v%d", operand);
+}
+
+/* The function's code, in a lambda that gives it the names that it expects. */
+static void write_function(struct buffer *text, const struct instruction *instruction,
+                           enum dtype from)
+{
+    const struct function_info *info = function_info(instruction->function);
+    buffer_printf(text,
+                  "[](%s a, %s b) { using T = decltype(a); using U = %s; return %s; }(v%d, v%d)",
+                  types[from].name, types[from].name, types[from].wrapping,
+                  dtype_is_float(from) ? info->float_code : info->integer_code,
+                  instruction->operands[0], instruction->operands[info->arity - 1]);
+}
+
+static void write_statements(struct buffer *text, const struct formula *formula, bool is_finish)
+{
+    for (int i = 0; i < formula->length; i++) {
+        const struct instruction *instruction = &formula->code[i];
+        const int *operands = instruction->operands;
+        const char *type = types[instruction->dtype].name;
+        buffer_printf(text, "    const %s v%d = ", type, i);
+        if (instruction->function == FUNCTION_INPUT && is_finish)
+            buffer_append_text(text, "reduced");
+        else if (instruction->function == FUNCTION_INPUT)
+            buffer_printf(text, "in.input%d.lanes[lane]", operands[0]);
+        else if (instruction->function == FUNCTION_CONSTANT)
+            buffer_printf(text, "constant<%s>(launch, %d)", type, operands[0]);
+        else if (instruction->function == FUNCTION_WHERE)
+            buffer_printf(text, "v%d ? v%d : v%d", operands[0], operands[1], operands[2]);
+        else if (instruction->function == FUNCTION_CAST)
+            write_cast(text, formula->code[operands[0]].dtype, instruction->dtype, operands[0]);
+        else
+            write_function(text, instruction, formula->code[operands[0]].dtype);
+        buffer_append_text(text, ";\n");
+    }
+    buffer_printf(text, "    return v%d;\n}\n", formula->length - 1);
+}
+
+static void write_definitions(struct buffer *text, const struct cuda_step *step, int max_threads)
+{
+    const struct task *task = step->step.task;
+    int words = CONSTANT_WORD(task->space.rank, task->input_count, task->constant_count);
+    buffer_printf(text,
+                  "/* contract %d, fast math %d */\n"
+                  "#define KEPT_RANK %d\n#define RANK %d\n#define INPUT_COUNT %d\n"
+                  "#define WORD_COUNT %d\n#define ALONG_KEPT %d\n#define LANES %d\n"
+                  "#define UNROLL %d\n#define MAX_THREADS %d\n#define FOR_EACH_INPUT(X)",
+                  step->source.may_contract, step->source.fast_math, task->kept.last,
+                  task->space.rank, task->input_count, words, step->along_kept, step->lanes,
+                  step->unroll, max_threads);
+    for (int i = 0; i < task->input_count; i++) {
+        const struct access *input = &task->inputs[i];
+        buffer_printf(text, " X(%d, %s, %s, %d)", i, types[input->dtype].name,
+                      mode_names[formula_access_mode(step, input)], input->value == VALUE_COUNTER);
+    }
+    buffer_printf(text,
+                  "\n#include \"gpu/cuda/kernels/inputs.cuh\"\n"
+                  "typedef %s term_type;\ntypedef %s output_type;\n",
+                  types[formula_dtype(&task->body)].name, types[task->dtype].name);
+}
+
+void source_write_formula(struct cuda_step *step, int max_threads)
+{
+    const struct task *task = step->step.task;
+    struct kernel_source *source = &step->source;
+    struct buffer *text = &source->text;
+    source->may_contract = task->options.may_contract;
+    source->fast_math = task->options.fast_math;
+    write_definitions(text, step, max_threads);
+    buffer_append_text(
+        text,
+        "template <int N>\n"
+        "PORTABLE term_type body(const arguments &launch, const inputs<N> &in, int lane) {\n");
+    write_statements(text, &task->body, false);
+    if (task->kind == TASK_MAP) {
+        source->entries[0] = "map";
+        buffer_append_text(text, "#include \"gpu/cuda/kernels/map.cuh\"\n");
+        return;
+    }
+    buffer_printf(
+        text,
+        "#include \"gpu/expr/accumulators.h\"\nDEFINE_%s(reducer, term_type)\n"
+        "PORTABLE output_type finish(const arguments &launch, reducer_result_type reduced) {\n",
+        reducer_names[task->reducer]);
+    write_statements(text, &task->finish, true);
+    source->entries[0] = "reduce";
+    source->entries[1] = "conclude";
+    buffer_append_text(text, "#include \"gpu/cuda/kernels/reduce.cuh\"\n");
+}
+
+void source_write_typed(struct cuda_step *step, const char *skeleton, int element_bytes)
+{
+    enum dtype dtype = dtype_unsigned(element_bytes);
+    step->source.entries[0] = skeleton;
+    buffer_printf(&step->source.text,
+                  "#include \"gpu/core/portable.h\"\ntypedef %s T;\ntypedef %s U;\n"
+                  "#include \"gpu/cuda/kernels/%s.cuh\"\n",
+                  types[dtype].name, types[dtype].wrapping, skeleton);
+}

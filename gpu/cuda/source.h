@@ -1,0 +1,15 @@
+/*
+ * Writes a kernel's source: a few definitions, the formula as straight-line code, and an include
+ * of a skeleton from kernels/. Sizes and numbers are left to the arguments, and no text of a
+ * user's ever appears.
+ */
+#pragma once
+
+#include "gpu/cuda/step.h"
+
+/* For map.cuh or reduce.cuh, once the step has its lanes and unrolling. */
+void source_write_formula(struct cuda_step *step, int max_threads);
+
+/* For a skeleton that needs only T, an unsigned type of that size, and U, one of 32 bits or more.
+ */
+void source_write_typed(struct cuda_step *step, const char *skeleton, int element_bytes);

@@ -1,0 +1,39 @@
+/* How the CUDA backend carries out each kind of task. Planning needs no GPU. */
+#pragma once
+
+#include "gpu/cuda/kernel_cache.h"
+#include "gpu/expr/task.h"
+
+struct cuda_step {
+    struct step step;
+    struct kernel_source source; /* no text if a library does the work */
+    struct kernel *kernel;
+    bool (*launch)(struct cuda *cuda, const struct cuda_step *step, const struct launch *launch,
+                   struct error *error);
+
+    /* Maps and reductions. */
+    bool along_kept; /* a thread's lanes are outputs, rather than terms of one output */
+    int lanes;
+    int unroll;
+    int kept_lanes;
+    int parts;
+};
+
+/* Fills in a step that has only its task: the source, the slices, the scratch and the launcher. */
+void cuda_plan(struct cuda_step *step, const struct device_info *info);
+
+void cuda_plan_map(struct cuda_step *step, const struct device_info *info);
+void cuda_plan_reduce(struct cuda_step *step, const struct device_info *info);
+void cuda_plan_matmul(struct cuda_step *step, const struct device_info *info);
+/* For a map that only swaps its last two axes; false for any other. */
+bool cuda_plan_transpose(struct cuda_step *step, const struct device_info *info);
+
+static inline char *cuda_output(const struct task *task, const struct launch *launch)
+{
+    return launch->values[task->output] + task->output_offset * dtype_size(task->dtype);
+}
+
+static inline char *cuda_input(const struct access *input, const struct launch *launch)
+{
+    return launch->values[input->value] + input->offset * dtype_size(input->dtype);
+}

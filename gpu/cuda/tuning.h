@@ -1,0 +1,29 @@
+/* Constants that decide speed, and never answers beyond the order of a sum. */
+#pragma once
+
+/* What a slice should take. The worker keeps two in flight, and stops between them. */
+#define SLICE_SECONDS 0.02
+
+/* The widest access, which each thread of an elementwise kernel makes once for each array. */
+#define PACK_BYTES 16
+#define MAP_THREADS 256
+
+/* Reductions over memory: packs in flight for each thread, and times the chip is filled over. */
+#define REDUCE_THREADS 512
+#define REDUCE_UNROLL 4
+#define REDUCE_WAVES 2
+
+/* Reductions that read no array, such as integrals: terms to a trip, and times filled over. */
+#define SERIES_THREADS 256
+#define SERIES_LANES 8
+#define SERIES_WAVES 8
+
+/* Unrolling stops at this many units of formula_cost, to keep compiles short. */
+#define MAX_UNROLLED_COST 2000
+
+/* A transpose with a shorter side is left to the elementwise kernel. */
+#define MIN_TILED_SIDE 16
+
+/* For working out how long a slice takes where there are too few threads to hide them. */
+#define MEMORY_LATENCY_SECONDS 7e-7
+#define INSTRUCTION_LATENCY_SECONDS 6e-9
