@@ -1,0 +1,63 @@
+find_package(OpenMP REQUIRED)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+
+add_library(gpu STATIC
+    core/allocator.c
+    core/arena.c
+    core/array.c
+    core/buffer.c
+    core/clock.c
+    core/dtype.c
+    core/error.c
+    core/log.c
+    core/name.c
+    core/scalar.c
+    core/shape.c
+    core/size.c
+    core/slice.c
+    core/suggestion.c
+    core/tiling.c
+    core/view.c
+    cpu/cpu.c
+    cpu/evaluator.c
+    cpu/gather.c
+    cpu/host.c
+    cpu/loops.c
+    cpu/map.c
+    cpu/matmul.c
+    cpu/reduce.c
+    cpu/reducers.c
+    exec/device.c
+    exec/execution.c
+    exec/transfer.c
+    exec/verify.c
+    expr/builtin.c
+    expr/expr.c
+    expr/fold.c
+    expr/function.c
+    expr/lower.c
+    expr/program.c
+    expr/statistic.c
+    expr/syntax_bind.c
+    expr/syntax_parse.c
+    expr/task.c
+    expr/token.c
+    ops/create.c
+    ops/elementwise.c
+    ops/expression.c
+    ops/layout.c
+    ops/matmul.c
+    ops/op.c
+    ops/plan.c
+    ops/polyval.c
+    ops/random.c
+    ops/reduce.c
+)
+target_link_libraries(gpu PUBLIC Threads::Threads m PRIVATE OpenMP::OpenMP_C PkgConfig::OpenBLAS)
+
+# Nothing reads errno or the floating-point flags after arithmetic; saying so lets it vectorise.
+set(loops cpu/gather.c cpu/loops.c cpu/matmul.c cpu/reducers.c)
+set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
+    "-fno-math-errno;-fno-trapping-math;$<$<NOT:$<BOOL:${GPUJOBD_SANITIZE}>>:-O3>")
+
+add_subdirectory(cuda)

@@ -1,0 +1,33 @@
+/* The device that the process owns: a backend, its memory, and its lanes for transfers. */
+#pragma once
+
+#include "gpu/core/allocator.h"
+
+enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
+
+struct device_options {
+    enum backend_choice backend;
+    const char *device;
+    const char *cache_dir;
+    int64_t memory_limit_bytes; /* 0 for the default */
+    int cpu_threads;            /* 0 for all */
+    bool debug_memory;          /* see allocator_create */
+};
+
+/* The pointers never change, and what they point to is safe in any thread. */
+struct device {
+    struct backend *backend;
+    struct error why_not_cuda; /* set if BACKEND_AUTO fell back to the CPU */
+    struct allocator *memory;
+    struct allocator *pinned; /* for jobs' literals and inline results */
+    struct transfer_pool *transfers;
+    _Atomic int64_t uploaded_bytes;
+    _Atomic int64_t downloaded_bytes;
+};
+
+struct device *device_open(const struct device_options *options, struct error *error);
+/* Takes NULL too. Every array, execution and transfer must be gone. */
+void device_close(struct device *device);
+
+/* Gives back memory that has long been unused. Freeing can stall the GPU, so call it when idle. */
+void device_trim(struct device *device);

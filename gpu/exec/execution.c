@@ -1,0 +1,360 @@
+#include "gpu/exec/execution.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Some tens of microseconds on a GPU. */
+#define BRIEF_TERMS 1e6
+
+struct execution {
+    struct arena arena; /* holds the execution itself */
+    struct device *device;
+    const struct program *program;
+    int passes;
+    bool downloads;
+
+    struct step **steps;
+    double slices_per_pass;
+    double terms;
+
+    struct block **blocks; /* one for each value */
+    char **addresses;
+    struct block *scratch; /* the steps run one after another, and share it */
+    struct block *staged_literals;
+    struct block *staged_result;
+
+    /* The next slice to launch. */
+    bool has_begun;
+    int pass;
+    int step;
+    int64_t slice;
+
+    double slices_landed;
+    struct execution_times times;
+};
+
+bool flight_init(struct flight *flight, struct backend *backend, struct error *error)
+{
+    *flight = (struct flight){backend};
+    for (int mark = 0; mark < MARK_COUNT; mark++) {
+        flight->marks[mark] = backend->functions->event_create(backend, error);
+        if (!flight->marks[mark])
+            return false;
+    }
+    return true;
+}
+
+void flight_free(struct flight *flight)
+{
+    for (int mark = 0; mark < MARK_COUNT; mark++)
+        backend_event_destroy(flight->backend, flight->marks[mark]);
+}
+
+static struct event *last_mark(const struct flight *flight)
+{
+    return flight->marks[flight->has_download ? MARK_DOWNLOAD_DONE : MARK_SLICE_DONE];
+}
+
+bool flight_has_arrived(const struct flight *flight)
+{
+    return flight->backend->functions->event_is_reached(flight->backend, last_mark(flight));
+}
+
+static bool create_steps(struct execution *execution, struct error *error)
+{
+    struct backend *backend = execution->device->backend;
+    struct step **step = execution->steps;
+    for (const struct task *task = execution->program->tasks; task; task = task->next, step++) {
+        *step = backend->functions->step_create(backend, task, error);
+        if (!*step)
+            return false;
+        execution->slices_per_pass += (double)(*step)->tiling.slices;
+        execution->terms += task->options.grid
+                                ? 2 * BRIEF_TERMS
+                                : (double)task->kept.elements * (double)task->reduced.elements;
+    }
+    return true;
+}
+
+struct execution *execution_create(struct device *device, const struct program *program, int passes,
+                                   bool downloads, struct error *error)
+{
+    struct arena arena = {0};
+    size_t values = (size_t)program->value_count;
+    struct execution draft = {
+        .device = device,
+        .program = program,
+        .passes = passes,
+        .downloads = downloads,
+        .steps = (struct step **)arena_allocate(
+            &arena, (size_t)program->task_count * sizeof(void *), error),
+        .blocks = (struct block **)arena_allocate(&arena, values * sizeof(void *), error),
+        .addresses = (char **)arena_allocate(&arena, values * sizeof(void *), error),
+        .times.passes_ms = arena_allocate(&arena, (size_t)passes * sizeof(double), error),
+    };
+    struct execution *execution = arena_copy(&arena, &draft, sizeof draft, error);
+    if (!execution || error_is_set(error)) {
+        arena_free(&arena);
+        return NULL;
+    }
+    execution->arena = arena;
+    if (create_steps(execution, error))
+        return execution;
+    execution_destroy(execution);
+    return NULL;
+}
+
+static void release(struct block **block)
+{
+    block_release(*block);
+    *block = NULL;
+}
+
+static void release_memory(struct execution *execution)
+{
+    for (int index = 0; index < execution->program->value_count; index++)
+        release(&execution->blocks[index]);
+    release(&execution->scratch);
+    release(&execution->staged_literals);
+    release(&execution->staged_result);
+}
+
+void execution_destroy(struct execution *execution)
+{
+    if (!execution)
+        return;
+    struct backend *backend = execution->device->backend;
+    for (int i = 0; i < execution->program->task_count && execution->steps[i]; i++)
+        backend->functions->step_destroy(backend, execution->steps[i]);
+    release_memory(execution);
+    struct arena arena = execution->arena;
+    arena_free(&arena);
+}
+
+static struct step *first_uncompiled(const struct execution *execution)
+{
+    for (int i = 0; i < execution->program->task_count; i++) {
+        if (execution->steps[i]->needs_compile)
+            return execution->steps[i];
+    }
+    return NULL;
+}
+
+bool execution_needs_compile(const struct execution *execution)
+{
+    return first_uncompiled(execution);
+}
+
+bool execution_compile_next(struct execution *execution, struct error *error)
+{
+    struct backend *backend = execution->device->backend;
+    struct step *step = first_uncompiled(execution);
+    step->needs_compile = !backend->functions->step_compile(backend, step, error);
+    return !step->needs_compile;
+}
+
+static int64_t result_bytes(const struct execution *execution)
+{
+    return execution->program->values[execution->program->result].bytes;
+}
+
+static bool acquire_unless_empty(struct block **block, struct allocator *allocator, int64_t bytes,
+                                 struct account *account, struct error *error)
+{
+    *block = bytes ? allocator_acquire(allocator, bytes, account, error) : NULL;
+    return *block || !bytes;
+}
+
+static bool acquire_memory(struct execution *execution, struct account *account,
+                           struct error *error)
+{
+    const struct program *program = execution->program;
+    struct device *device = execution->device;
+    int64_t literal_bytes = 0;
+    for (int index = 0; index < program->value_count; index++) {
+        const struct value *value = &program->values[index];
+        execution->blocks[index] =
+            value->array ? block_retain(value->array->block)
+                         : allocator_acquire(device->memory, value->bytes, account, error);
+        if (!execution->blocks[index])
+            return false;
+        execution->addresses[index] = execution->blocks[index]->address;
+        literal_bytes += value->literal ? value->bytes : 0;
+    }
+    int64_t scratch_bytes = 0;
+    for (int i = 0; i < program->task_count; i++)
+        scratch_bytes = larger(scratch_bytes, execution->steps[i]->scratch_bytes);
+    int64_t download_bytes = execution->downloads ? result_bytes(execution) : 0;
+    return acquire_unless_empty(&execution->scratch, device->memory, scratch_bytes, account,
+                                error) &&
+           acquire_unless_empty(&execution->staged_literals, device->pinned, literal_bytes, NULL,
+                                error) &&
+           acquire_unless_empty(&execution->staged_result, device->pinned, download_bytes, NULL,
+                                error);
+}
+
+bool execution_reserve(struct execution *execution, struct account *account, struct error *error)
+{
+    if (acquire_memory(execution, account, error))
+        return true;
+    release_memory(execution);
+    return false;
+}
+
+static bool mark(struct flight *flight, enum flight_mark which, struct stream *stream,
+                 struct error *error)
+{
+    return flight->backend->functions->event_record(flight->backend, flight->marks[which], stream,
+                                                    error);
+}
+
+static bool scrub(struct execution *execution, struct stream *stream, struct error *error)
+{
+    for (int index = 0; index < execution->program->value_count; index++) {
+        if (!execution->program->values[index].array &&
+            !block_scrub(execution->blocks[index], stream, error))
+            return false;
+    }
+    return !execution->scratch || block_scrub(execution->scratch, stream, error);
+}
+
+static bool upload(struct execution *execution, struct stream *stream, struct error *error)
+{
+    struct backend *backend = execution->device->backend;
+    char *staged = execution->staged_literals->address;
+    for (int index = 0; index < execution->program->value_count; index++) {
+        const struct value *value = &execution->program->values[index];
+        if (!value->literal || value->bytes == 0)
+            continue;
+        memcpy(staged, value->literal, (size_t)value->bytes);
+        if (!backend->functions->copy(backend, stream, execution->addresses[index], staged,
+                                      value->bytes, error))
+            return false;
+        execution->device->uploaded_bytes += value->bytes;
+        staged += value->bytes;
+    }
+    return true;
+}
+
+static bool download(struct execution *execution, struct stream *stream, struct error *error)
+{
+    struct backend *backend = execution->device->backend;
+    execution->device->downloaded_bytes += result_bytes(execution);
+    return backend->functions->copy(backend, stream, execution->staged_result->address,
+                                    execution_result(execution)->address, result_bytes(execution),
+                                    error);
+}
+
+static bool launch_slice(struct execution *execution, struct stream *stream, struct error *error)
+{
+    struct backend *backend = execution->device->backend;
+    struct step *step = execution->steps[execution->step];
+    struct launch launch = {
+        .stream = stream,
+        .tile = tiling_tile(&step->tiling, execution->slice),
+        .values = execution->addresses,
+        .scratch = execution->scratch ? execution->scratch->address : NULL,
+    };
+    if (++execution->slice == step->tiling.slices) {
+        execution->slice = 0;
+        execution->step = (execution->step + 1) % execution->program->task_count;
+        execution->pass += execution->step == 0;
+    }
+    return backend->functions->step_launch(backend, step, &launch, error);
+}
+
+static bool launch_flight(struct execution *execution, struct stream *stream, struct flight *flight,
+                          struct error *error)
+{
+    bool is_first = !execution->has_begun;
+    execution->has_begun = true;
+    if (is_first && !scrub(execution, stream, error))
+        return false;
+
+    flight->has_upload = is_first && execution->staged_literals;
+    if (flight->has_upload &&
+        !(mark(flight, MARK_UPLOAD, stream, error) && upload(execution, stream, error)))
+        return false;
+
+    flight->pass = execution->pass;
+    flight->has_slice = execution->program->task_count > 0;
+    if (!mark(flight, MARK_SLICE, stream, error) ||
+        (flight->has_slice && !launch_slice(execution, stream, error)) ||
+        !mark(flight, MARK_SLICE_DONE, stream, error))
+        return false;
+
+    flight->has_download = execution_is_launched(execution) && execution->staged_result;
+    return !flight->has_download ||
+           (download(execution, stream, error) && mark(flight, MARK_DOWNLOAD_DONE, stream, error));
+}
+
+bool execution_launch(struct execution *execution, struct stream *stream, struct flight *flight,
+                      struct error *error)
+{
+    if (launch_flight(execution, stream, flight, error))
+        return true;
+    /* What did get queued must not outlive the memory. */
+    flight->backend->functions->stream_wait(flight->backend, stream, error);
+    return false;
+}
+
+bool execution_is_launched(const struct execution *execution)
+{
+    return execution->program->task_count ? execution->pass == execution->passes
+                                          : execution->has_begun;
+}
+
+/* From one mark to the next. */
+static double span_ms(const struct flight *flight, enum flight_mark from)
+{
+    return flight->backend->functions->event_elapsed_ms(flight->backend, flight->marks[from],
+                                                        flight->marks[from + 1]);
+}
+
+bool execution_land(struct execution *execution, const struct flight *flight, double *busy_ms,
+                    struct error *error)
+{
+    if (!flight->backend->functions->event_wait(flight->backend, last_mark(flight), error))
+        return false;
+    struct execution_times *times = &execution->times;
+    if (flight->has_upload)
+        times->h2d_ms = span_ms(flight, MARK_UPLOAD);
+    if (flight->has_download)
+        times->d2h_ms = span_ms(flight, MARK_SLICE_DONE);
+    *busy_ms = flight->has_slice ? span_ms(flight, MARK_SLICE) : 0;
+    times->passes_ms[flight->pass] += *busy_ms;
+    execution->slices_landed++;
+    return true;
+}
+
+bool execution_is_brief(const struct execution *execution)
+{
+    return execution->terms <= BRIEF_TERMS;
+}
+
+double execution_progress(const struct execution *execution)
+{
+    double slices = execution->slices_per_pass * execution->passes;
+    return execution->slices_landed / (slices > 1 ? slices : 1);
+}
+
+const struct execution_times *execution_times(const struct execution *execution)
+{
+    return &execution->times;
+}
+
+const struct step *execution_last_step(const struct execution *execution)
+{
+    int count = execution->program->task_count;
+    return count ? execution->steps[count - 1] : NULL;
+}
+
+struct block *execution_result(const struct execution *execution)
+{
+    return execution->blocks[execution->program->result];
+}
+
+const void *execution_download(const struct execution *execution)
+{
+    return execution->staged_result ? execution->staged_result->address : NULL;
+}

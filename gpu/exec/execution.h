@@ -1,0 +1,75 @@
+/*
+ * One run of a program on a device, as a resumable list of steps:
+ *
+ *     create, compile if need be, reserve, then launch slices until none is left.
+ *
+ * Each launched slice is a flight, which the caller lands, in order, once it has arrived. Destroy
+ * an execution only when it has no flight in the air. It belongs to one thread at a time.
+ */
+#pragma once
+
+#include "gpu/exec/device.h"
+#include "gpu/expr/program.h"
+
+enum flight_mark { MARK_UPLOAD, MARK_SLICE, MARK_SLICE_DONE, MARK_DOWNLOAD_DONE, MARK_COUNT };
+
+/* The events around one slice. It can be launched again once it has landed. */
+struct flight {
+    struct backend *backend;
+    struct event *marks[MARK_COUNT];
+    bool has_upload;
+    bool has_slice;
+    bool has_download;
+    int pass;
+};
+
+/* Call flight_free even if it fails. */
+bool flight_init(struct flight *flight, struct backend *backend, struct error *error);
+void flight_free(struct flight *flight);
+/* Never blocks. */
+bool flight_has_arrived(const struct flight *flight);
+
+struct execution_times {
+    double h2d_ms;
+    double d2h_ms;
+    double *passes_ms; /* the sum of each pass's slices */
+};
+
+struct execution;
+
+/* With `downloads`, the result is also copied to the host. The program must outlive it. */
+struct execution *execution_create(struct device *device, const struct program *program, int passes,
+                                   bool downloads, struct error *error);
+/* Takes NULL too. */
+void execution_destroy(struct execution *execution);
+
+bool execution_needs_compile(const struct execution *execution);
+/* Slow. Compiles one step, so that the caller can give up between them. */
+bool execution_compile_next(struct execution *execution, struct error *error);
+
+/*
+ * Takes all the memory that the run needs. Every input array must have its block, with whatever
+ * writes to it already on the stream. It may be called again after a failure.
+ */
+bool execution_reserve(struct execution *execution, struct account *account, struct error *error);
+
+/* After a failure there is no flight to land. */
+bool execution_launch(struct execution *execution, struct stream *stream, struct flight *flight,
+                      struct error *error);
+bool execution_is_launched(const struct execution *execution);
+
+/* Waits for the flight if it has not arrived. `busy_ms` is set to its slice's time. */
+bool execution_land(struct execution *execution, const struct flight *flight, double *busy_ms,
+                    struct error *error);
+
+/* Whether its slices are so short that many may be in flight at once. */
+bool execution_is_brief(const struct execution *execution);
+/* The share of its slices that have landed. */
+double execution_progress(const struct execution *execution);
+const struct execution_times *execution_times(const struct execution *execution);
+/* The last step, which tells the launch shape; NULL if there is none. */
+const struct step *execution_last_step(const struct execution *execution);
+
+/* Borrowed. The block exists once reserved; the download is whole once all has landed. */
+struct block *execution_result(const struct execution *execution);
+const void *execution_download(const struct execution *execution);

@@ -1,0 +1,166 @@
+#include "gpu/exec/verify.h"
+
+#include <math.h>
+
+#include "gpu/core/scalar.h"
+#include "gpu/exec/execution.h"
+#include "gpu/exec/transfer.h"
+
+#define PIECE_BYTES (256 * KIB)
+
+/* Room for other orders of summation, and for a few units in the last place in each function. */
+static const double default_rtol[DTYPE_COUNT] = {[DTYPE_FLOAT16] = 4e-3,
+                                                 [DTYPE_BFLOAT16] = 3e-2,
+                                                 [DTYPE_FLOAT32] = 1e-4,
+                                                 [DTYPE_FLOAT64] = 1e-10};
+
+struct verification {
+    struct device *device;
+    struct permission permission;
+    struct error *error;
+
+    struct device *cpu;
+    struct program program; /* the same tasks, on the CPU's copies of the arrays */
+    struct execution *execution;
+    struct stream *stream;
+    struct flight flight;
+};
+
+void verify_compare(struct verdict *verdict, enum dtype dtype, const char *actual,
+                    const char *expected, int64_t count)
+{
+    int size = dtype_size(dtype);
+    for (int64_t i = 0; i < count; i++) {
+        struct scalar a = scalar_load(dtype, actual + i * size);
+        struct scalar b = scalar_load(dtype, expected + i * size);
+        bool is_real = a.kind == SCALAR_REAL;
+        if (is_real ? a.real == b.real || (isnan(a.real) && isnan(b.real)) : a.integer == b.integer)
+            continue;
+        double distance = fabs(is_real ? a.real - b.real : (double)(a.integer - b.integer));
+        double magnitude = fabs(scalar_to_double(b));
+        bool is_finite = isfinite(distance);
+        verdict->mismatches +=
+            !is_finite || distance > verdict->options.atol + verdict->options.rtol * magnitude;
+        verdict->max_abs_error = fmax(verdict->max_abs_error, is_finite ? distance : INFINITY);
+        verdict->max_rel_error =
+            fmax(verdict->max_rel_error, is_finite ? distance / magnitude : INFINITY);
+    }
+}
+
+static bool may_go_on(const struct verification *run)
+{
+    return run->permission.may_go_on(run->permission.context, run->error);
+}
+
+static bool copy_to_cpu(struct verification *run, struct array *array, struct array *copy)
+{
+    int64_t bytes = array_bytes(array);
+    copy->block = allocator_acquire(run->cpu->memory, bytes, NULL, run->error);
+    struct transfer *transfer =
+        copy->block ? transfer_from_device(run->device, array, run->error) : NULL;
+    bool ok = transfer;
+    for (int64_t done = 0; ok && done < bytes; done += PIECE_BYTES)
+        ok =
+            may_go_on(run) && transfer_read(transfer, copy->block->address + done,
+                                            (size_t)smaller(PIECE_BYTES, bytes - done), run->error);
+    transfer_close(transfer);
+    return ok;
+}
+
+static bool copy_program(struct verification *run, const struct program *original)
+{
+    run->program = *original;
+    run->program.arena = (struct arena){0};
+    run->program.value_count = 0;
+    for (int index = 0; index < original->value_count; index++) {
+        struct value value = original->values[index];
+        struct array *array = value.array;
+        if (array)
+            value.array = array_create(array->dtype, &array->shape, run->error);
+        bool ok = (!array || (value.array && copy_to_cpu(run, array, value.array))) &&
+                  program_add_value(&run->program, value, run->error) >= 0;
+        array_release(value.array);
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+static bool run_on_cpu(struct verification *run, double *cpu_ms)
+{
+    struct backend *backend = run->cpu->backend;
+    run->execution = execution_create(run->cpu, &run->program, 1, false, run->error);
+    run->stream = backend->functions->stream_create(backend, run->error);
+    bool ok = run->execution && run->stream && flight_init(&run->flight, backend, run->error) &&
+              execution_reserve(run->execution, NULL, run->error);
+    while (ok && !execution_is_launched(run->execution)) {
+        double slice_ms = 0;
+        ok = may_go_on(run) &&
+             execution_launch(run->execution, run->stream, &run->flight, run->error) &&
+             execution_land(run->execution, &run->flight, &slice_ms, run->error);
+        *cpu_ms += slice_ms;
+    }
+    return ok;
+}
+
+/* Of the finite elements. */
+static bool mean_magnitude(const struct verification *run, const char *elements, double *mean)
+{
+    enum dtype dtype = run->program.dtype;
+    int64_t count = shape_elements(&run->program.shape);
+    *mean = 0;
+    for (int64_t i = 0; i < count; i++) {
+        if (i % PIECE_BYTES == 0 && !may_go_on(run))
+            return false;
+        double magnitude =
+            fabs(scalar_to_double(scalar_load(dtype, elements + i * dtype_size(dtype))));
+        *mean += isfinite(magnitude) ? magnitude / (double)count : 0;
+    }
+    return true;
+}
+
+static bool compare(struct verification *run, struct array *result, struct verdict *verdict)
+{
+    const char *expected = execution_result(run->execution)->address;
+    struct verify_options *options = &verdict->options;
+    options->threads = run->cpu->backend->info.cpu_threads;
+    if (options->rtol < 0)
+        options->rtol = default_rtol[result->dtype];
+    if (options->atol < 0) {
+        double scale = 0;
+        if (options->rtol > 0 && !mean_magnitude(run, expected, &scale))
+            return false;
+        options->atol = options->rtol * scale;
+    }
+
+    char *piece = arena_allocate(&run->program.arena, PIECE_BYTES, run->error);
+    struct transfer *transfer =
+        piece ? transfer_from_device(run->device, result, run->error) : NULL;
+    bool ok = transfer;
+    for (int64_t done = 0; ok && done < array_bytes(result); done += PIECE_BYTES) {
+        int64_t bytes = smaller(PIECE_BYTES, array_bytes(result) - done);
+        ok = may_go_on(run) && transfer_read(transfer, piece, (size_t)bytes, run->error);
+        if (ok)
+            verify_compare(verdict, result->dtype, piece, expected + done,
+                           bytes / dtype_size(result->dtype));
+    }
+    transfer_close(transfer);
+    return ok;
+}
+
+bool verify(struct device *device, const struct program *program, struct array *result,
+            struct permission permission, struct verdict *verdict, struct error *error)
+{
+    struct device_options options = {BACKEND_CPU, .cpu_threads = verdict->options.threads};
+    struct verification run = {device, permission, error, device_open(&options, error)};
+    if (!run.cpu)
+        return false;
+    bool ok = copy_program(&run, program) && run_on_cpu(&run, &verdict->cpu_ms) &&
+              compare(&run, result, verdict);
+    flight_free(&run.flight);
+    backend_stream_destroy(run.cpu->backend, run.stream);
+    execution_destroy(run.execution);
+    program_free(&run.program);
+    device_close(run.cpu);
+    return ok;
+}
