@@ -45,7 +45,7 @@ struct json_parser {
 
     enum expect expect;
     int depth;
-    enum expect after_value[JSON_PARSER_MAX_DEPTH + 1]; /* by depth */
+    enum expect after_value[JSON_MAX_NESTING + 1]; /* by depth */
 };
 
 bool json_blame_place(struct json_place place, struct error *error)
@@ -98,7 +98,7 @@ static bool take_value(struct json_parser *parser, struct json_event event, stru
 
 static bool take_open(struct json_parser *parser, enum json_event_kind kind, struct error *error)
 {
-    if (parser->depth == JSON_PARSER_MAX_DEPTH)
+    if (parser->depth == JSON_MAX_NESTING)
         return refuse(parser, "lists and objects are nested too deep", error);
     if (!take_value(parser, (struct json_event){.kind = kind}, error))
         return false;

@@ -9,7 +9,7 @@
 #include "gpu/core/error.h"
 #include "gpu/core/scalar.h"
 
-#define JSON_PARSER_MAX_DEPTH 32
+#define JSON_MAX_NESTING 32
 /* Room for any float64 written out exactly. */
 #define JSON_PARSER_MAX_TOKEN 1200
 

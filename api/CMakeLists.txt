@@ -1,0 +1,16 @@
+pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET jansson>=2.11)
+
+add_library(api STATIC
+    argument.c
+    describe.c
+    document.c
+    errors.c
+    fields.c
+    job_report.c
+    job_request.c
+    operand.c
+    status.c
+)
+target_link_libraries(api PUBLIC gpu PkgConfig::Jansson)
+
+add_subdirectory(formats)

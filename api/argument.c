@@ -1,0 +1,157 @@
+#include "api/argument.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+#include "api/fields.h"
+#include "api/operand.h"
+#include "gpu/core/name.h"
+
+/* A fresh seed survives a reader that keeps numbers as float64. */
+#define FRESH_SEED_BITS 53
+
+struct decoding {
+    json_t *value;
+    const char *name;
+    const struct parameter *parameter;
+    struct arena *arena;
+    struct error *error;
+};
+
+static bool decode_operand(const struct decoding *in, struct argument *out)
+{
+    return operand_decode(in->value, in->name, in->arena, &out->operand, in->error);
+}
+
+static bool decode_variables(const struct decoding *in, struct argument *out)
+{
+    if (!json_is_object(in->value))
+        return field_fail(in->value, in->name, "an object of names and operands", in->error);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (in->value, key, value) {
+        struct variable variable = {arena_copy(in->arena, key, strlen(key), in->error),
+                                    .next = out->variables};
+        if (!variable.name || !name_check_local(key, in->error))
+            return false;
+        if (!operand_decode(value, key, in->arena, &variable.operand, in->error))
+            return error_prefix(in->error, "in %s.%s: ", in->name, key);
+        out->variables = arena_copy(in->arena, &variable, sizeof variable, in->error);
+        if (!out->variables)
+            return false;
+    }
+    return true;
+}
+
+static bool decode_expression(const struct decoding *in, struct argument *out)
+{
+    const char *text = NULL;
+    if (!field_text(in->value, in->name, &text, in->error))
+        return false;
+    out->expression = syntax_parse(text, in->arena, in->error);
+    return out->expression;
+}
+
+static bool decode_number(const struct decoding *in, struct argument *out)
+{
+    return document_scalar(in->value, &out->number) ||
+           field_fail(in->value, in->name, "a number", in->error);
+}
+
+static bool decode_count(const struct decoding *in, struct argument *out)
+{
+    return field_integer(in->value, in->name, 0, SHAPE_MAX_ELEMENTS, &out->count, in->error);
+}
+
+static bool decode_seed(const struct decoding *in, struct argument *out)
+{
+    struct scalar seed;
+    if (!document_scalar(in->value, &seed) || seed.kind == SCALAR_BOOL ||
+        !scalar_fits(seed, DTYPE_UINT64))
+        return field_fail(in->value, in->name, "an integer from 0 to 2^64 - 1", in->error);
+    out->number = scalar_round(seed, DTYPE_UINT64);
+    return true;
+}
+
+static bool decode_boolean(const struct decoding *in, struct argument *out)
+{
+    return field_boolean(in->value, in->name, &out->boolean, in->error);
+}
+
+static bool decode_choice(const struct decoding *in, struct argument *out)
+{
+    const char *const *choices = in->parameter->choices;
+    const char *text = NULL;
+    if (!field_text(in->value, in->name, &text, in->error) ||
+        !field_check_key(text, in->name, choices, in->error))
+        return false;
+    while (strcmp(choices[out->choice], text) != 0)
+        out->choice++;
+    return true;
+}
+
+static bool decode_dtype(const struct decoding *in, struct argument *out)
+{
+    return field_dtype(in->value, in->name, &out->dtype, in->error);
+}
+
+static bool decode_shape(const struct decoding *in, struct argument *out)
+{
+    return field_shape(in->value, in->name, &out->shape, in->error);
+}
+
+static bool decode_integers(const struct decoding *in, struct argument *out)
+{
+    return field_integers(in->value, in->name, &out->shape, in->error);
+}
+
+static bool decode_slice(const struct decoding *in, struct argument *out)
+{
+    const char *text = NULL;
+    struct slice *slice = arena_allocate(in->arena, sizeof *slice, in->error);
+    out->slice = slice;
+    return slice && field_text(in->value, in->name, &text, in->error) &&
+           slice_parse(text, slice, in->error);
+}
+
+static const struct {
+    const char *name;
+    bool (*decode)(const struct decoding *in, struct argument *out);
+} types[] = {
+    [PARAMETER_OPERAND] = {"operand", decode_operand},
+    [PARAMETER_VARIABLES] = {"variables", decode_variables},
+    [PARAMETER_EXPRESSION] = {"expression", decode_expression},
+    [PARAMETER_NUMBER] = {"number", decode_number},
+    [PARAMETER_COUNT] = {"integer", decode_count},
+    [PARAMETER_SEED] = {"integer", decode_seed},
+    [PARAMETER_BOOLEAN] = {"boolean", decode_boolean},
+    [PARAMETER_CHOICE] = {"choice", decode_choice},
+    [PARAMETER_DTYPE] = {"dtype", decode_dtype},
+    [PARAMETER_SHAPE] = {"shape", decode_shape},
+    [PARAMETER_INTEGERS] = {"integers", decode_integers},
+    [PARAMETER_SLICE] = {"slice", decode_slice},
+};
+
+static bool draw_seed(struct argument *argument, struct error *error)
+{
+    uint64_t bits = 0;
+    if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
+        return fail(error, ERROR_INTERNAL, "the system gave no random bytes for a seed");
+    argument->number = scalar_integer(bits >> (64 - FRESH_SEED_BITS));
+    return true;
+}
+
+bool argument_decode(json_t *value, const struct parameter *parameter, struct arena *arena,
+                     struct argument *argument, struct error *error)
+{
+    argument->is_given = value;
+    if (value)
+        return types[parameter->type].decode(
+            &(struct decoding){value, parameter->name, parameter, arena, error}, argument);
+    return parameter->type != PARAMETER_SEED || draw_seed(argument, error);
+}
+
+const char *argument_type_name(enum parameter_type type)
+{
+    return types[type].name;
+}

@@ -1,0 +1,12 @@
+/* The JSON form of each type of parameter. */
+#pragma once
+
+#include "api/document.h"
+#include "gpu/ops/op.h"
+
+/* `value` is NULL if the job left the parameter out. Copies what it keeps into the arena. */
+bool argument_decode(json_t *value, const struct parameter *parameter, struct arena *arena,
+                     struct argument *argument, struct error *error);
+
+/* As /v1/ops shows it. */
+const char *argument_type_name(enum parameter_type type);

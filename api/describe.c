@@ -1,0 +1,128 @@
+#include "api/describe.h"
+
+#include <math.h>
+
+#include "api/argument.h"
+
+json_t *describe_array(const char *name, enum dtype dtype, const struct shape *shape)
+{
+    return json_pack("{ss* ss so so*}", "name", name, "dtype", dtype_name(dtype), "shape",
+                     document_shape(shape), "bytes",
+                     name ? json_integer(shape_elements(shape) * dtype_size(dtype)) : NULL);
+}
+
+json_t *describe_resident(const char *name, const struct array *array)
+{
+    json_t *description = describe_array(name, array->dtype, &array->shape);
+    document_set(&description, "state",
+                 json_string(array->state == ARRAY_READY ? "ready" : "pending"));
+    return description;
+}
+
+/* A device_info has 0 or "" for what is missing. */
+static json_t *integer_or_null(int64_t value)
+{
+    return value > 0 ? json_integer(value) : json_null();
+}
+
+static json_t *text_or_null(const char *text)
+{
+    return document_text(*text ? text : NULL);
+}
+
+static json_t *billions_or_null(double value)
+{
+    return document_reading(value > 0 ? round(value / 1e8) / 10 : NAN);
+}
+
+static json_t *version_or_null(int major, int minor)
+{
+    return major > 0 ? json_sprintf("%d.%d", major, minor) : json_null();
+}
+
+static json_t *cuda_version_or_null(int version)
+{
+    return version_or_null(version / 1000, version % 1000 / 10);
+}
+
+static json_t *triple_or_null(const int *values)
+{
+    return values[0] ? json_pack("[iii]", values[0], values[1], values[2]) : json_null();
+}
+
+json_t *describe_identity(const struct device_identity *identity)
+{
+    return json_pack("{so so so so}", "index",
+                     identity->index < 0 ? json_null() : json_integer(identity->index), "name",
+                     text_or_null(identity->name), "uuid", text_or_null(identity->uuid),
+                     "memory_total_bytes", integer_or_null(identity->memory_bytes));
+}
+
+json_t *describe_device(const struct device_info *info)
+{
+    json_t *visible = json_array();
+    for (int i = 0; i < info->visible_count; i++)
+        document_append(&visible, describe_identity(&info->visible[i]));
+    json_t *peaks =
+        json_pack("{so so}", "float32", billions_or_null(info->peak_flops_per_s[UNIT_FLOAT32]),
+                  "float64", billions_or_null(info->peak_flops_per_s[UNIT_FLOAT64]));
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"backend", json_string(info->backend)},
+        {"compute_capability",
+         version_or_null(info->compute_capability / 10, info->compute_capability % 10)},
+        {"multiprocessors", integer_or_null(info->multiprocessors)},
+        {"clock_mhz", integer_or_null(info->clock_khz / 1000)},
+        {"l2_bytes", integer_or_null(info->l2_bytes)},
+        {"shared_bytes_per_block", integer_or_null(info->shared_bytes_per_block)},
+        {"shared_bytes_per_multiprocessor", integer_or_null(info->shared_bytes_per_multiprocessor)},
+        {"warp_size", integer_or_null(info->warp_size)},
+        {"max_threads_per_block", integer_or_null(info->max_threads_per_block)},
+        {"max_block", triple_or_null(info->max_block)},
+        {"max_grid", triple_or_null(info->max_grid)},
+        {"peak_gb_per_s", billions_or_null(info->peak_bytes_per_s)},
+        {"peak_gflop_per_s", peaks},
+        {"driver_version", text_or_null(info->driver_version)},
+        {"cuda_driver_version", cuda_version_or_null(info->cuda_driver_version)},
+        {"cuda_runtime_version", cuda_version_or_null(info->cuda_runtime_version)},
+        {"cpu_threads", integer_or_null(info->cpu_threads)},
+        {"devices", visible},
+    };
+    json_t *description = describe_identity(&info->identity);
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        document_set(&description, members[i].key, members[i].value);
+    return description;
+}
+
+static json_t *describe_parameter(const struct parameter *parameter)
+{
+    json_t *description = json_pack("{ss ss sb ss}", "name", parameter->name, "type",
+                                    argument_type_name(parameter->type), "required",
+                                    parameter->presence == REQUIRED, "summary", parameter->summary);
+    if (parameter->choices) {
+        json_t *choices = json_array();
+        for (const char *const *choice = parameter->choices; *choice; choice++)
+            document_append(&choices, json_string(*choice));
+        document_set(&description, "choices", choices);
+    }
+    return description;
+}
+
+static json_t *describe_op(const struct op *op)
+{
+    json_t *parameters = json_array();
+    for (const struct parameter *parameter = op->parameters; parameter->name; parameter++)
+        document_append(&parameters, describe_parameter(parameter));
+    return json_pack("{ss ss so so}", "name", op->name, "summary", op->summary, "parameters",
+                     parameters, "example", json_loads(op->example, 0, NULL));
+}
+
+json_t *describe_ops(void)
+{
+    json_t *ops = json_array();
+    for (int i = 0; op_at(i); i++)
+        document_append(&ops, describe_op(op_at(i)));
+    return json_pack("{so}", "ops", ops);
+}

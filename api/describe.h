@@ -1,0 +1,15 @@
+/* Descriptions of arrays, the device and the ops. */
+#pragma once
+
+#include "api/document.h"
+#include "gpu/core/array.h"
+
+/* A result that has no name has no size on the device either, and shows neither. */
+json_t *describe_array(const char *name, enum dtype dtype, const struct shape *shape);
+json_t *describe_resident(const char *name, const struct array *array);
+
+/* {"index", "name", "uuid", "memory_total_bytes"} */
+json_t *describe_identity(const struct device_identity *identity);
+json_t *describe_device(const struct device_info *info);
+
+json_t *describe_ops(void);

@@ -1,0 +1,38 @@
+#include "api/errors.h"
+
+static const struct {
+    const char *name;
+    unsigned status;
+} codes[ERROR_CODE_COUNT] = {
+    [ERROR_NONE] = {"internal", 500},
+    [ERROR_INVALID_JSON] = {"invalid_json", 400},
+    [ERROR_INVALID_REQUEST] = {"invalid_request", 400},
+    [ERROR_INVALID_DATA] = {"invalid_data", 400},
+    [ERROR_INVALID_EXPRESSION] = {"invalid_expression", 400},
+    [ERROR_FORBIDDEN] = {"forbidden", 403},
+    [ERROR_NOT_FOUND] = {"not_found", 404},
+    [ERROR_METHOD_NOT_ALLOWED] = {"method_not_allowed", 405},
+    [ERROR_CANCELLED] = {"cancelled", 409},
+    [ERROR_DEPENDENCY_FAILED] = {"dependency_failed", 409},
+    [ERROR_TOO_LARGE] = {"too_large", 413},
+    [ERROR_QUEUE_FULL] = {"queue_full", 429},
+    [ERROR_SHAPE_MISMATCH] = {"shape_mismatch", 422},
+    [ERROR_DTYPE_MISMATCH] = {"dtype_mismatch", 422},
+    [ERROR_INVALID_LAUNCH] = {"invalid_launch", 422},
+    [ERROR_TIMED_OUT] = {"timed_out", 422},
+    [ERROR_INTERNAL] = {"internal", 500},
+    [ERROR_UNAVAILABLE] = {"unavailable", 503},
+    [ERROR_OUT_OF_MEMORY] = {"out_of_memory", 507},
+};
+
+unsigned error_http_status(enum error_code code)
+{
+    return codes[code].status;
+}
+
+json_t *error_encode(const struct error *error)
+{
+    return json_pack("{ss so so*}", "code", codes[error->code].name, "message",
+                     document_text(error->message), "field",
+                     error->field[0] ? document_text(error->field) : NULL);
+}

@@ -1,0 +1,71 @@
+/* What a client is told of a job. */
+#pragma once
+
+#include "api/document.h"
+#include "gpu/exec/verify.h"
+
+enum job_status {
+    JOB_QUEUED,
+    JOB_RUNNING,
+    JOB_SUCCEEDED,
+    JOB_FAILED,
+    JOB_CANCELLED,
+    JOB_TIMED_OUT,
+    JOB_STATUS_COUNT
+};
+
+#define JOB_ID_SIZE 40
+
+/* What is known once a job has finished. */
+struct job_outcome {
+    struct error error;
+
+    double compile_ms;
+    double h2d_ms;
+    double kernel_ms; /* the median pass, or all that ran of a job that failed */
+    double d2h_ms;
+    int pass_count; /* 0 unless `repeat` was asked for */
+    double *passes_ms;
+
+    /* The rest only if it succeeded. */
+    enum dtype dtype;
+    struct shape shape;
+    void *elements; /* NULL if they stay on the device */
+    struct cost cost;
+    bool has_seed;
+    uint64_t seed;
+    int64_t grid; /* 0 unless the job chose its launch shape */
+    int64_t block;
+
+    bool has_verdict;
+    struct verdict verdict;
+    struct error verify_error; /* why the comparison was not finished */
+};
+
+struct job_report {
+    char id[JOB_ID_SIZE];
+    const char *op;
+    const char *workspace;
+    const char *label; /* NULL if it has none, as with `out` */
+    const char *out;
+
+    enum job_status status;
+    double progress;
+    double created_at;                 /* in seconds since 1970 */
+    double started_ms;                 /* after it was created; negative if it has not started */
+    double age_ms;                     /* from then until it finished, or until now */
+    const struct job_outcome *outcome; /* NULL until it finishes */
+};
+
+const char *job_status_name(enum job_status status);
+bool job_status_parse(const char *name, enum job_status *status, struct error *error);
+
+void job_encode(struct buffer *text, const struct job_report *job,
+                const struct device_info *device);
+
+/* In a list, only a 0-dimensional result carries its data. */
+void job_encode_list(struct buffer *text, const struct job_report *jobs, int count, bool has_more,
+                     const struct device_info *device);
+
+/* The value of a Server-Timing header. */
+void job_encode_server_timing(struct buffer *text, const struct job_report *job);

@@ -1,0 +1,10 @@
+/* The body of POST /v1/jobs. */
+#pragma once
+
+#include "gpu/ops/plan.h"
+
+#define JOB_MAX_BODY_BYTES (16 * MIB)
+#define JOB_MAX_LABEL_BYTES 1024
+
+/* Checks all that can be checked without knowing the arrays. A field that is null is left out. */
+struct plan *job_decode(const char *body, size_t length, struct error *error);

@@ -1,0 +1,31 @@
+/* The body of GET /status. */
+#pragma once
+
+#include "api/job_report.h"
+
+struct workspace_report {
+    const char *name;
+    int64_t bytes; /* the device memory that it holds, its running jobs' included */
+    int64_t array_count;
+    int64_t array_bytes;
+    double gpu_seconds;
+    int queued;
+};
+
+struct status_report {
+    const char *state;
+    const char *version;
+    const char *instance_id;
+    double uptime_s;
+    struct device *device;
+    struct device_readings readings;
+
+    int queue_limit;
+    int64_t job_counts[JOB_STATUS_COUNT];
+    const struct job_report *running;
+    int running_count;
+    const struct workspace_report *workspaces;
+    int workspace_count;
+};
+
+json_t *status_encode(const struct status_report *status);
