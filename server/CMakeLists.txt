@@ -1,0 +1,31 @@
+pkg_check_modules(Microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
+
+add_library(server STATIC
+    catalog.c
+    config.c
+    history.c
+    http/address.c
+    http/arrays.c
+    http/daemon.c
+    http/download.c
+    http/http.c
+    http/jobs.c
+    http/listener.c
+    http/reply.c
+    http/request.c
+    http/routes.c
+    http/upload.c
+    job.c
+    pool.c
+    queue.c
+    server.c
+    submit.c
+    worker.c
+    workspace.c
+)
+target_compile_definitions(server PUBLIC GPUJOBD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(server PUBLIC api PkgConfig::Microhttpd)
+
+add_executable(gpujobd main.c)
+target_link_libraries(gpujobd PRIVATE server)
+set_target_properties(gpujobd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

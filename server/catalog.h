@@ -1,0 +1,32 @@
+/*
+ * One workspace's names. A name holds a short list of versions: the last good one, then those
+ * that queued jobs will produce. Nothing here locks; the workspace's lock guards it all.
+ */
+#pragma once
+
+#include "gpu/core/array.h"
+
+/* Starts as {0}. */
+struct catalog {
+    void *entries;
+    int64_t ready_count; /* the names that have a good version, and those versions' size */
+    int64_t ready_bytes;
+};
+
+/* The newest version, finished or not. Borrowed. Fails with ERROR_NOT_FOUND. */
+struct array *catalog_find(const struct catalog *catalog, const char *name, struct error *error);
+bool catalog_has(const struct catalog *catalog, const char *name);
+
+/* Adds a version. One that is ready supersedes all earlier ones, which never regain the name. */
+bool catalog_add(struct catalog *catalog, const char *name, struct array *array,
+                 struct error *error);
+
+/* For a version that has become ready, or failed. Does nothing if it has been superseded. */
+void catalog_settle(struct catalog *catalog, const char *name, const struct array *array);
+
+bool catalog_delete(struct catalog *catalog, const char *name, struct error *error);
+void catalog_clear(struct catalog *catalog);
+
+/* Each name's newest version, in order of name. */
+typedef void catalog_visitor(void *context, const char *name, const struct array *array);
+void catalog_visit(const struct catalog *catalog, catalog_visitor *visit, void *context);

@@ -1,0 +1,195 @@
+#include "server/config.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/core/size.h"
+#include "gpu/core/suggestion.h"
+
+/* Each returns NULL, or what the value should have been. */
+typedef const char *setter(void *field, const char *value);
+
+static const char *set_text(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return NULL;
+}
+
+static const char *set_address(void *field, const char *value)
+{
+    return address_parse(value, field) ? NULL : "HOST:PORT or unix:PATH";
+}
+
+static const char *set_device(void *field, const char *value)
+{
+    const char *id = value + (strncasecmp(value, "GPU-", 4) == 0 ? 4 : 0);
+    return *id && !id[strspn(id, "0123456789abcdefABCDEF-")] && *id != '-' ? set_text(field, value)
+                                                                           : "an index or a UUID";
+}
+
+static const char *set_switch(void *field, const char *value)
+{
+    *(bool *)field = strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0;
+    return *(bool *)field || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0
+               ? NULL
+               : "1, 0, true or false";
+}
+
+static bool parse_count(const char *value, long most, int *count)
+{
+    char *end = NULL;
+    long parsed = strtol(value, &end, 10);
+    *count = (int)parsed;
+    return !*end && parsed >= 1 && parsed <= most;
+}
+
+static const char *set_queue_limit(void *field, const char *value)
+{
+    return parse_count(value, 1000000, field) ? NULL : "an integer from 1 to 1000000";
+}
+
+static const char *set_threads(void *field, const char *value)
+{
+    return parse_count(value, 1024, field) ? NULL : "an integer from 1 to 1024";
+}
+
+static const char *set_size(void *field, const char *value)
+{
+    return size_parse(value, field) ? NULL : "a size such as 512M or 40G";
+}
+
+static const char *set_backend(void *field, const char *value)
+{
+    static const char *const names[] = {
+        [BACKEND_AUTO] = "auto", [BACKEND_CUDA] = "cuda", [BACKEND_CPU] = "cpu"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(value, names[i]) == 0) {
+            *(enum backend_choice *)field = (enum backend_choice)i;
+            return NULL;
+        }
+    }
+    return "auto, cuda or cpu";
+}
+
+#define FIELD(name) offsetof(struct config, name)
+
+static const struct flag {
+    const char *name;
+    const char *placeholder; /* NULL for a switch */
+    setter *set;
+    size_t offset;
+    const char *help;
+} flags[] = {
+    {"listen", "ADDRESS", set_address, FIELD(listen),
+     "HOST:PORT or unix:PATH; port 0 picks a free one (127.0.0.1:8642)"},
+    {"backend", "NAME", set_backend, FIELD(device.backend),
+     "cuda, cpu, or auto for the first that works (auto)"},
+    {"device", "GPU", set_device, FIELD(device.device), "the GPU's index or UUID (0)"},
+    {"memory-limit", "SIZE", set_size, FIELD(device.memory_limit_bytes),
+     "such as 40G (all of the GPU, or 3/4 of the host)"},
+    {"queue-limit", "N", set_queue_limit, FIELD(queue_limit), "the most unfinished jobs (4096)"},
+    {"threads", "N", set_threads, FIELD(device.cpu_threads),
+     "for the CPU backend (one for each core)"},
+    {"cache-dir", "DIR", set_text, FIELD(device.cache_dir),
+     "for compiled kernels; empty for none (~/.cache/gpujobd)"},
+    {"no-auth", NULL, set_switch, FIELD(no_auth),
+     "serve anyone who can reach the address, beyond loopback too"},
+    {"debug-memory", NULL, set_switch, FIELD(device.debug_memory),
+     "allocate exact sizes, for memory checkers; slow"},
+    {"help", NULL, set_switch, FIELD(wants_help), "print this"},
+    {"version", NULL, set_switch, FIELD(wants_version), "print the version"},
+};
+
+static bool apply(struct config *config, const struct flag *flag, const char *source,
+                  const char *value, struct error *error)
+{
+    const char *expected = flag->set((char *)config + flag->offset, value);
+    return !expected ||
+           fail(error, ERROR_INVALID_REQUEST, "%s must be %s, not \"%s\"", source, expected, value);
+}
+
+static bool load_environment(struct config *config, struct error *error)
+{
+    /* Deployments commonly set GPUJOBD_VERSION for their own ends. */
+    for (const struct flag *flag = flags; flag->offset != FIELD(wants_help); flag++) {
+        char variable[64];
+        snprintf(variable, sizeof variable, "GPUJOBD_%s", flag->name);
+        for (char *c = variable; *c; c++)
+            *c = *c == '-' ? '_' : (char)toupper(*c);
+        const char *value = getenv(variable);
+        if (value && (*value || flag->set == set_text) &&
+            !apply(config, flag, variable, value, error))
+            return false;
+    }
+    return true;
+}
+
+static const struct flag *find_flag(const char *word, struct error *error)
+{
+    struct suggestion suggestion = {.typed = word};
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        char spelling[64];
+        snprintf(spelling, sizeof spelling, "--%s", flag->name);
+        if (strcmp(word, spelling) == 0 ||
+            (strcmp(word, "-h") == 0 && flag->offset == FIELD(wants_help)))
+            return flag;
+        suggestion_consider(&suggestion, spelling);
+    }
+    return fail_null(error, ERROR_INVALID_REQUEST, "unknown flag \"%s\"%s", word,
+                     suggestion.text[0] ? suggestion.text : "; try --help");
+}
+
+static bool load_arguments(struct config *config, char **arguments, struct error *error)
+{
+    while (*arguments) {
+        const char *argument = *arguments++;
+        size_t length = strcspn(argument, "=");
+        char word[64];
+        snprintf(word, sizeof word, "%.*s", (int)length, argument);
+        const struct flag *flag = find_flag(word, error);
+        if (!flag)
+            return false;
+        const char *value = argument[length] ? argument + length + 1 : NULL;
+        if (!value && flag->placeholder && !*arguments)
+            return fail(error, ERROR_INVALID_REQUEST, "%s needs a value", word);
+        if (!value)
+            value = flag->placeholder ? *arguments++ : "1";
+        if (!apply(config, flag, word, value, error))
+            return false;
+    }
+    return true;
+}
+
+static void choose_cache_dir(struct config *config)
+{
+    const char *cache = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (cache && *cache)
+        snprintf(config->default_cache_dir, PATH_MAX, "%s/gpujobd", cache);
+    else if (home && *home)
+        snprintf(config->default_cache_dir, PATH_MAX, "%s/.cache/gpujobd", home);
+    config->device.cache_dir = config->default_cache_dir;
+}
+
+bool config_load(struct config *config, char **arguments, struct error *error)
+{
+    *config =
+        (struct config){.listen = {"127.0.0.1", "8642"}, .queue_limit = 4096, .device.device = "0"};
+    choose_cache_dir(config);
+    return load_environment(config, error) && load_arguments(config, arguments, error);
+}
+
+void config_print_help(FILE *file)
+{
+    fputs("Usage: gpujobd [FLAG...]\n"
+          "Runs JSON jobs on arrays that stay in GPU memory. Defaults are in brackets.\n\n",
+          file);
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        int width =
+            fprintf(file, "  --%s %s", flag->name, flag->placeholder ? flag->placeholder : "");
+        fprintf(file, "%*s%s\n", 24 - width, "", flag->help);
+    }
+    fputs("\nA setting can also come from the environment: --queue-limit is GPUJOBD_QUEUE_LIMIT.\n",
+          file);
+}

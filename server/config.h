@@ -1,0 +1,23 @@
+/* The daemon's settings: each is a flag, or else a GPUJOBD_* variable, or else a default. */
+#pragma once
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "gpu/exec/device.h"
+#include "server/http/address.h"
+
+struct config {
+    struct address listen;
+    bool no_auth;
+    int queue_limit;
+    struct device_options device;
+    bool wants_help;
+    bool wants_version;
+    char default_cache_dir[PATH_MAX];
+};
+
+/* The arguments follow the program's name. Borrows from them and from the environment. */
+bool config_load(struct config *config, char **arguments, struct error *error);
+
+void config_print_help(FILE *file);

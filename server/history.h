@@ -1,0 +1,31 @@
+/*
+ * The jobs that clients can ask about: every unfinished one, and the latest finished ones. It
+ * holds a reference to each. Nothing here locks; the queue's lock guards it all.
+ */
+#pragma once
+
+#include "server/job.h"
+
+#define HISTORY_MAX_FINISHED 10000
+#define HISTORY_MAX_BYTES (256 * MIB)
+
+TAILQ_HEAD(job_list, job);
+
+struct history {
+    void *by_number;
+    struct job_list all;      /* in order of arrival */
+    struct job_list finished; /* in order of finishing */
+    int finished_count;
+    int64_t finished_bytes;
+};
+
+void history_init(struct history *history);
+/* Every job must have finished. */
+void history_free(struct history *history);
+
+bool history_add(struct history *history, struct job *job, struct error *error);
+/* Forgets the oldest finished jobs if there are now too many. */
+void history_note_finished(struct history *history, struct job *job);
+
+/* Borrowed. */
+struct job *history_find(const struct history *history, uint64_t number);

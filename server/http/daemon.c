@@ -1,0 +1,79 @@
+/* What the daemon tells of itself. None of it waits for the device. */
+
+#include <string.h>
+
+#include "api/describe.h"
+#include "api/status.h"
+#include "gpu/core/clock.h"
+#include "server/http/reply.h"
+#include "server/http/routes.h"
+
+struct census {
+    struct arena names;
+    struct error *error;
+    int count;
+    struct workspace_report reports[WORKSPACE_LIMIT];
+};
+
+static void count_workspace(void *context, struct workspace *workspace)
+{
+    struct census *census = context;
+    census->reports[census->count++] = (struct workspace_report){
+        .name = arena_copy(&census->names, workspace->name, strlen(workspace->name), census->error),
+        .bytes = workspace->account.bytes,
+        .array_count = workspace->catalog.ready_count,
+        .array_bytes = workspace->catalog.ready_bytes,
+        .gpu_seconds = (double)workspace->busy_ns * 1e-9,
+        .queued = workspace->line.queued,
+    };
+}
+
+bool daemon_status(struct request *request)
+{
+    struct server *server = request->server;
+    struct census census = {.error = &request->error};
+    workspaces_visit(server->workspaces, count_workspace, &census);
+    struct status_report status = {
+        .state = server_is_ready(server) ? "ready" : "stopping",
+        .version = GPUJOBD_VERSION,
+        .instance_id = server->instance_id,
+        .uptime_s = (clock_now_ms() - server->started_ms) / 1e3,
+        .device = server->device,
+        .readings = server_readings(server),
+        .queue_limit = server->config->queue_limit,
+        .workspaces = census.reports,
+        .workspace_count = census.count,
+    };
+    struct job_page running;
+    queue_survey(server->queue, &running, status.job_counts);
+    status.running = running.reports;
+    status.running_count = running.count;
+
+    json_t *body = status_encode(&status);
+    job_page_release(&running);
+    arena_free(&census.names);
+    return reply_json(request, (struct reply){MHD_HTTP_OK}, body);
+}
+
+bool daemon_health(struct request *request)
+{
+    return reply_json(request, (struct reply){MHD_HTTP_OK}, json_pack("{ss}", "state", "alive"));
+}
+
+bool daemon_readiness(struct request *request)
+{
+    if (!server_is_ready(request->server))
+        return fail(&request->error, ERROR_UNAVAILABLE, "the daemon is stopping");
+    return reply_json(request, (struct reply){MHD_HTTP_OK}, json_pack("{ss}", "state", "ready"));
+}
+
+bool daemon_device(struct request *request)
+{
+    return reply_json(request, (struct reply){MHD_HTTP_OK},
+                      describe_device(&request->server->device->backend->info));
+}
+
+bool daemon_ops(struct request *request)
+{
+    return reply_json(request, (struct reply){MHD_HTTP_OK}, describe_ops());
+}

@@ -1,0 +1,17 @@
+/* The listening socket. It is opened first, so that a taken port fails before the GPU starts. */
+#pragma once
+
+#include "gpu/core/error.h"
+#include "server/http/address.h"
+
+struct listener {
+    int socket;
+    const char *path;      /* of a Unix socket; else NULL */
+    char url[128];         /* with the port that was picked */
+    char curl_target[640]; /* how curl reaches it, quoted for a shell */
+};
+
+/* Refuses an address beyond loopback unless `is_public`. */
+bool listener_open(struct listener *listener, const struct address *address, bool is_public,
+                   struct error *error);
+void listener_close(struct listener *listener);

@@ -1,0 +1,70 @@
+#include "server/http/reply.h"
+
+#include <stdlib.h>
+
+#include "api/errors.h"
+#include "gpu/core/clock.h"
+#include "gpu/core/log.h"
+
+static bool add_header(struct MHD_Response *response, const char *name, const char *value)
+{
+    return !value || MHD_add_response_header(response, name, value) == MHD_YES;
+}
+
+bool reply_with(struct request *request, struct reply reply, struct MHD_Response *response)
+{
+    if (!response)
+        return fail_host_memory(&request->error);
+    char total[48];
+    if (!reply.server_timing) {
+        snprintf(total, sizeof total, "total;dur=%.4f", clock_now_ms() - request->started_ms);
+        reply.server_timing = total;
+    }
+    if (!reply.media_type && reply.status != MHD_HTTP_NO_CONTENT)
+        reply.media_type = "application/json";
+    bool ok =
+        add_header(response, "Content-Type", reply.media_type) &&
+        add_header(response, "Server-Timing", reply.server_timing) &&
+        add_header(response, "Location", reply.location) &&
+        add_header(response, "Retry-After",
+                   reply.status == MHD_HTTP_TOO_MANY_REQUESTS ? "1" : NULL) &&
+        add_header(response, "Allow",
+                   reply.status == MHD_HTTP_METHOD_NOT_ALLOWED ? request->allowed_methods : NULL) &&
+        MHD_queue_response(request->connection, reply.status, response) == MHD_YES;
+    MHD_destroy_response(response);
+    return ok || fail(&request->error, ERROR_INTERNAL, "the reply could not be queued");
+}
+
+bool reply_text(struct request *request, struct reply reply, struct buffer *text)
+{
+    buffer_append_text(text, "\n");
+    struct MHD_Response *response =
+        text->failed
+            ? NULL
+            : MHD_create_response_from_buffer(text->length, text->data, MHD_RESPMEM_MUST_FREE);
+    if (!response)
+        buffer_free(text);
+    return reply_with(request, reply, response);
+}
+
+bool reply_json(struct request *request, struct reply reply, json_t *document)
+{
+    struct buffer text = {0};
+    document_write(&text, document);
+    return reply_text(request, reply, &text);
+}
+
+bool reply_empty(struct request *request)
+{
+    return reply_with(request, (struct reply){MHD_HTTP_NO_CONTENT},
+                      MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+}
+
+bool reply_error(struct request *request)
+{
+    const struct error *error = &request->error;
+    if (error->code == ERROR_INTERNAL)
+        log_line("internal error: %s", error->message);
+    return reply_json(request, (struct reply){error_http_status(error->code)},
+                      json_pack("{so}", "error", error_encode(error)));
+}

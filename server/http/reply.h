@@ -1,0 +1,20 @@
+/* Answers a request. Each returns false, with the request's error set, if it could not. */
+#pragma once
+
+#include "server/http/request.h"
+
+/* Only the status is needed. */
+struct reply {
+    unsigned status;
+    const char *location;
+    const char *server_timing; /* by default, the time since the request began */
+    const char *media_type;    /* by default, JSON */
+};
+
+/* These take the response, the text or the document. */
+bool reply_with(struct request *request, struct reply reply, struct MHD_Response *response);
+bool reply_text(struct request *request, struct reply reply, struct buffer *text);
+bool reply_json(struct request *request, struct reply reply, json_t *document);
+
+bool reply_empty(struct request *request);
+bool reply_error(struct request *request);

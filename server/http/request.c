@@ -1,0 +1,107 @@
+#include "server/http/request.h"
+
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/core/clock.h"
+
+#define HANG_UP_CHECK_MS 250
+
+void request_destroy(struct request *request)
+{
+    if (request->state)
+        request->route->end(request);
+    if (request->is_waiter)
+        --*request->waiters;
+    workspace_release(request->workspace);
+    buffer_free(&request->body);
+    free(request);
+}
+
+const char *request_header(const struct request *request, const char *name)
+{
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+const char *request_parameter(const struct request *request, const char *name)
+{
+    const char *value = NULL;
+    if (MHD_lookup_connection_value_n(request->connection, MHD_GET_ARGUMENT_KIND, name,
+                                      strlen(name), &value, NULL) != MHD_YES)
+        return NULL;
+    return value ? value : ""; /* it had no "=" */
+}
+
+int64_t request_body_bytes(const struct request *request)
+{
+    const char *length = request_header(request, "Content-Length");
+    return length && !request_header(request, "Transfer-Encoding") ? strtoll(length, NULL, 10) : -1;
+}
+
+bool request_number(struct request *request, const char *name, double low, double high,
+                    double *value)
+{
+    const char *text = request_parameter(request, name);
+    if (!text)
+        return true;
+    struct scalar number;
+    *value = scalar_parse(text, &number) ? scalar_to_double(number) : NAN;
+    if (*value >= low && *value <= high)
+        return true;
+    error_set(&request->error, ERROR_INVALID_REQUEST,
+              "%s must be a number from %g to %g, not \"%.40s\"", name, low, high, text);
+    return error_blame(&request->error, name);
+}
+
+struct workspace *request_workspace(struct request *request)
+{
+    if (!request->workspace)
+        request->workspace =
+            workspace_open(request->server->workspaces, request->workspace_name, &request->error);
+    return request->workspace;
+}
+
+bool request_names_array(struct request *request)
+{
+    return name_check(request->subject, &request->error) && request_workspace(request);
+}
+
+bool request_become_waiter(struct request *request)
+{
+    if (request->is_waiter)
+        return true;
+    request->is_waiter = true;
+    return ++*request->waiters <= REQUEST_MAX_WAITERS ||
+           fail(&request->error, ERROR_QUEUE_FULL,
+                "%d clients are already waiting; use wait=0 and poll", REQUEST_MAX_WAITERS);
+}
+
+/* libmicrohttpd does not tell a blocked handler. */
+static bool has_hung_up(const struct request *request)
+{
+    const union MHD_ConnectionInfo *info =
+        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
+    return info && poll(&(struct pollfd){info->connect_fd, POLLRDHUP}, 1, 0) > 0;
+}
+
+bool request_wait(struct request *request, request_awaited *awaited, void *subject,
+                  double deadline_ms)
+{
+    while (!awaited(request, subject, fmin(deadline_ms, clock_now_ms() + HANG_UP_CHECK_MS))) {
+        if (clock_now_ms() >= deadline_ms || has_hung_up(request))
+            return false;
+    }
+    return true;
+}
+
+static bool job_has_finished(struct request *request, void *job, double deadline_ms)
+{
+    return queue_await(request->server->queue, job, deadline_ms);
+}
+
+bool request_wait_for_job(struct request *request, struct job *job, double deadline_ms)
+{
+    return request_wait(request, job_has_finished, job, deadline_ms);
+}

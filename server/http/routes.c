@@ -1,0 +1,94 @@
+#include "server/http/routes.h"
+
+#include <string.h>
+
+#include "api/fields.h"
+
+static const struct route routes[] = {
+    {"POST", "/v1/jobs", jobs_submit, {"wait"}, .begin = jobs_begin, .receive = jobs_receive},
+    {"GET", "/v1/jobs", jobs_list, {"status", "limit", "before"}, .spans_workspaces = true},
+    {"GET", "/v1/jobs/*", jobs_get, {"wait"}},
+    {"POST", "/v1/jobs/*/cancel", jobs_cancel},
+    {"GET", "/v1/arrays", arrays_list, .spans_workspaces = true},
+    {"GET", "/v1/arrays/*", arrays_describe},
+    {"PUT",
+     "/v1/arrays/*",
+     upload_finish,
+     {"format", "dtype", "shape"},
+     .begin = upload_begin,
+     .receive = upload_receive,
+     .end = upload_end},
+    {"DELETE", "/v1/arrays/*", arrays_delete},
+    {"GET", "/v1/arrays/*/data", download_start, {"format"}},
+    {"GET", "/v1/device", daemon_device, .spans_workspaces = true},
+    {"GET", "/v1/ops", daemon_ops, .spans_workspaces = true},
+    {"GET", "/status", daemon_status, .spans_workspaces = true},
+    {"GET", "/healthz", daemon_health, .spans_workspaces = true},
+    {"GET", "/readyz", daemon_readiness, .spans_workspaces = true},
+};
+
+static bool path_matches(struct request *request, const char *pattern, const char *path)
+{
+    size_t prefix = strcspn(pattern, "*");
+    if (!pattern[prefix])
+        return strcmp(pattern, path) == 0;
+    if (strncmp(pattern, path, prefix) != 0)
+        return false;
+    size_t length = strcspn(path + prefix, "/");
+    if (length == 0 || strcmp(pattern + prefix + 1, path + prefix + length) != 0)
+        return false;
+    snprintf(request->subject, sizeof request->subject, "%.*s", (int)length, path + prefix);
+    return true;
+}
+
+static bool find_route(struct request *request, const char *method, const char *path)
+{
+    /* libmicrohttpd leaves out the body. */
+    const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    char *allowed = request->allowed_methods;
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        if (!path_matches(request, route->pattern, path))
+            continue;
+        if (strcmp(route->method, wanted) == 0) {
+            request->route = route;
+            return true;
+        }
+        size_t length = strlen(allowed);
+        snprintf(allowed + length, sizeof request->allowed_methods - length, "%s%s",
+                 length ? ", " : "", route->method);
+    }
+    if (*allowed)
+        return fail(&request->error, ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s, not %.20s", path,
+                    allowed, method);
+    return fail(&request->error, ERROR_NOT_FOUND,
+                "there is no route %.200s; start from /v1/jobs, /v1/arrays, /v1/ops or /status",
+                path);
+}
+
+static enum MHD_Result check_parameter(void *context, enum MHD_ValueKind kind, const char *key,
+                                       const char *value)
+{
+    struct request *request = context;
+    if (!*key ||
+        field_check_key(key, "this route's query", request->route->parameters, &request->error))
+        return MHD_YES;
+    error_blame(&request->error, key);
+    return MHD_NO;
+}
+
+static bool choose_workspace(struct request *request)
+{
+    const char *name = request_header(request, "X-Workspace");
+    if (name && request->route->spans_workspaces && strcmp(name, "*") == 0)
+        return true;
+    request->workspace_name = name ? name : "default";
+    return workspace_check_name(request->workspace_name, &request->error);
+}
+
+bool routes_match(struct request *request, const char *method, const char *path)
+{
+    if (!find_route(request, method, path))
+        return false;
+    MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, check_parameter, request);
+    return !error_is_set(&request->error) && choose_workspace(request);
+}

@@ -1,0 +1,36 @@
+/* The route table, and the handlers that it lists. */
+#pragma once
+
+#include "server/http/request.h"
+
+/* Sets the request's route, subject and workspace name, and refuses unknown query parameters. */
+bool routes_match(struct request *request, const char *method, const char *path);
+
+/* jobs.c */
+bool jobs_begin(struct request *request);
+bool jobs_receive(struct request *request, const char *piece, size_t length);
+bool jobs_submit(struct request *request);
+bool jobs_get(struct request *request);
+bool jobs_cancel(struct request *request);
+bool jobs_list(struct request *request);
+
+/* arrays.c */
+bool arrays_describe(struct request *request);
+bool arrays_delete(struct request *request);
+bool arrays_list(struct request *request);
+
+/* upload.c */
+bool upload_begin(struct request *request);
+bool upload_receive(struct request *request, const char *piece, size_t length);
+bool upload_finish(struct request *request);
+void upload_end(struct request *request);
+
+/* download.c */
+bool download_start(struct request *request);
+
+/* daemon.c */
+bool daemon_status(struct request *request);
+bool daemon_health(struct request *request);
+bool daemon_readiness(struct request *request);
+bool daemon_device(struct request *request);
+bool daemon_ops(struct request *request);

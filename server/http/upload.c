@@ -1,0 +1,163 @@
+/* PUT /v1/arrays/NAME. The array has no name until its last byte is in, so a failure loses nothing.
+ */
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/describe.h"
+#include "api/formats/format.h"
+#include "gpu/core/clock.h"
+#include "gpu/exec/transfer.h"
+#include "server/http/reply.h"
+#include "server/http/routes.h"
+#include "server/submit.h"
+
+struct upload {
+    struct decoder *decoder;
+    struct shape shape;
+    bool is_column_major; /* then the array holds the transpose */
+    struct array *array;
+    struct transfer *transfer;
+};
+
+static bool begin_array(void *context, enum dtype dtype, const struct shape *shape,
+                        bool column_major, struct error *error)
+{
+    struct request *request = context;
+    struct upload *upload = request->state;
+    struct shape stored = *shape;
+    for (int axis = 0; column_major && axis < shape->rank; axis++)
+        stored.extents[axis] = shape->extents[shape->rank - 1 - axis];
+    upload->shape = *shape;
+    upload->is_column_major = column_major;
+    upload->array = array_create(dtype, &stored, error);
+    if (upload->array)
+        upload->transfer = transfer_to_device(request->server->device, upload->array,
+                                              &request->workspace->account, error);
+    return upload->transfer;
+}
+
+static bool write_array(void *context, const void *bytes, size_t length, struct error *error)
+{
+    const struct upload *upload = ((struct request *)context)->state;
+    return transfer_write(upload->transfer, bytes, length, error);
+}
+
+static bool read_hints(struct request *request, struct format_hints *hints)
+{
+    struct error *error = &request->error;
+    const char *format = request_parameter(request, "format");
+    const char *dtype = request_parameter(request, "dtype");
+    const char *shape = request_parameter(request, "shape");
+    *hints = (struct format_hints){
+        .has_dtype = dtype, .has_shape = shape, .body_bytes = request_body_bytes(request)};
+    if (format && !format_parse(format, &hints->format, error))
+        return error_blame(error, "format");
+    if (dtype && !dtype_parse(dtype, &hints->dtype, error))
+        return error_blame(error, "dtype");
+    if (shape && !shape_parse(shape, &hints->shape, error))
+        return error_blame(error, "shape");
+    return true;
+}
+
+bool upload_begin(struct request *request)
+{
+    struct format_hints hints;
+    if (!request_names_array(request) || !read_hints(request, &hints))
+        return false;
+    struct upload *upload = allocate_zeroed(sizeof *upload, &request->error);
+    if (!upload)
+        return false;
+    request->state = upload;
+    upload->decoder = decoder_create(&hints, (struct array_sink){begin_array, write_array, request},
+                                     &request->error);
+    if (!upload->decoder)
+        upload_end(request);
+    return request->state;
+}
+
+bool upload_receive(struct request *request, const char *piece, size_t length)
+{
+    const struct upload *upload = request->state;
+    if (decoder_feed(upload->decoder, piece, length, &request->error))
+        return true;
+    upload_end(request); /* now, since the rest of the body may be long in coming */
+    return false;
+}
+
+/* A job turns the array over on the device, and gives it its name. */
+static bool publish_transposed(struct request *request, struct array *array)
+{
+    struct error *error = &request->error;
+    struct plan *plan =
+        request_become_waiter(request) ? plan_create(op_find("transpose", error), error) : NULL;
+    if (!plan)
+        return false;
+    plan->arguments[0].operand = (struct operand){OPERAND_ARRAY, .array = array};
+    plan->label = "upload in Fortran order";
+    plan->out = arena_copy(&plan->arena, request->subject, strlen(request->subject), error);
+    if (!plan->out) {
+        plan_destroy(plan);
+        return false;
+    }
+    struct job *job = submit(request->server, request->workspace, plan, error);
+    if (!job)
+        return false;
+    if (request_wait_for_job(request, job, INFINITY))
+        error_adopt(error, &job->outcome.error);
+    else
+        error_set(error, ERROR_CANCELLED,
+                  "the client hung up while job %s was finishing the upload", job->report.id);
+    job_release(job);
+    return !error_is_set(error);
+}
+
+static bool publish(struct request *request, struct upload *upload, json_t **description,
+                    double *copy_ms)
+{
+    if (!decoder_finish(upload->decoder, &request->error))
+        return false;
+    *copy_ms = transfer_copy_ms(upload->transfer);
+    transfer_close(upload->transfer);
+    upload->transfer = NULL;
+    if (upload->is_column_major
+            ? !publish_transposed(request, upload->array)
+            : !workspace_put(request->workspace, request->subject, upload->array, &request->error))
+        return false;
+    *description =
+        describe_resident(request->subject, &(struct array){upload->array->dtype, upload->shape,
+                                                            .state = ARRAY_READY});
+    return true;
+}
+
+bool upload_finish(struct request *request)
+{
+    bool is_new = !workspace_has(request->workspace, request->subject);
+    json_t *description = NULL;
+    double copy_ms = 0;
+    bool ok = publish(request, request->state, &description, &copy_ms);
+    upload_end(request); /* before the reply, so that the client finds the memory as it will stay */
+    if (!ok)
+        return false;
+
+    double total_ms = clock_now_ms() - request->started_ms;
+    char timing[80];
+    snprintf(timing, sizeof timing, "h2d;dur=%.4f, total;dur=%.4f", copy_ms, total_ms);
+    document_set(&description, "timings",
+                 json_pack("{so so}", "h2d_ms", document_milliseconds(copy_ms), "total_ms",
+                           document_milliseconds(total_ms)));
+    return reply_json(
+        request, (struct reply){is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, .server_timing = timing},
+        description);
+}
+
+void upload_end(struct request *request)
+{
+    struct upload *upload = request->state;
+    decoder_destroy(upload->decoder);
+    transfer_close(upload->transfer);
+    array_release(upload->array);
+    free(upload);
+    request->state = NULL;
+}

@@ -1,0 +1,73 @@
+/*
+ * A job: the record that clients ask about, and, until it finishes, the work behind it. The record
+ * is reference-counted and outlives the work, which holds arrays and device memory.
+ */
+#pragma once
+
+#include "api/job_report.h"
+#include "gpu/exec/execution.h"
+#include "gpu/ops/plan.h"
+#include "server/pool.h"
+#include "server/workspace.h"
+
+/* Freed when the worker and the compile pool have both let go. Its fields are the worker's. */
+struct work {
+    atomic_int holders;
+    struct workspace *workspace;
+    struct plan *plan;
+    struct program program;
+    struct execution *execution;
+    struct array *result;
+    bool is_reserved;
+    bool has_left; /* no more slices will be launched */
+    int flights;
+};
+
+struct job {
+    atomic_int references;
+    uint64_t number;
+    double created_ms;
+    struct work work;
+    struct job_outcome outcome; /* whoever is running the job writes it; then it never changes */
+    struct pool_item pool_item;
+    _Atomic double compile_ms;
+    _Atomic double progress;
+
+    /* Under the queue's lock. `stop` may also be read once `is_stopped` is seen. */
+    struct job_report report;
+    bool is_compiled;
+    atomic_bool is_stopped;
+    struct error stop;
+    pthread_cond_t finished;
+    enum { PLACE_LINE, PLACE_STOPPED, PLACE_NONE } place;
+    TAILQ_ENTRY(job) place_link;
+    TAILQ_ENTRY(job) status_link; /* among the running, then among the finished */
+    TAILQ_ENTRY(job) history_link;
+
+    char texts[]; /* what the report points to */
+};
+
+/* Takes the plan, even if it fails. The caller has one reference, and one hold on the work. */
+struct job *job_create(struct workspace *workspace, struct plan *plan, struct error *error);
+
+struct job *job_retain(struct job *job);
+/* Takes NULL too. */
+void job_release(struct job *job);
+
+void job_hold_work(struct job *job);
+void job_drop_work(struct job *job);
+
+/* For a job that has started: false, with the reason, if it was stopped or its time is up. */
+bool job_may_go_on(const struct job *job, struct error *error);
+
+/* Copies times and results from the work into the outcome. Running out of memory fails the job. */
+void job_collect(struct job *job);
+
+/* Whether the reply carries the result's elements, once the work has its program. */
+static inline bool job_returns_elements(const struct work *work)
+{
+    return !work->plan->out || work->program.shape.rank == 0;
+}
+
+/* The host memory that a finished record keeps, beyond its fixed size. */
+int64_t job_bytes(const struct job *job);

@@ -1,0 +1,84 @@
+#include "server/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+struct pool {
+    pool_function *function;
+    void *context;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    STAILQ_HEAD(, pool_item) items;
+    bool is_closing;
+
+    int thread_count;
+    pthread_t threads[];
+};
+
+/* NULL once the pool is closing and empty. */
+static void *next_subject(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (STAILQ_EMPTY(&pool->items) && !pool->is_closing)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    struct pool_item *item = STAILQ_FIRST(&pool->items);
+    if (item)
+        STAILQ_REMOVE_HEAD(&pool->items, link);
+    pthread_mutex_unlock(&pool->lock);
+    return item ? item->subject : NULL;
+}
+
+static void *run(void *argument)
+{
+    struct pool *pool = argument;
+    void *subject = NULL;
+    while ((subject = next_subject(pool)))
+        pool->function(pool->context, subject);
+    return NULL;
+}
+
+struct pool *pool_create(const char *name, int threads, pool_function *function, void *context,
+                         struct error *error)
+{
+    struct pool *pool = allocate_zeroed(sizeof *pool + (size_t)threads * sizeof(pthread_t), error);
+    if (!pool)
+        return NULL;
+    pool->function = function;
+    pool->context = context;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->changed, NULL);
+    STAILQ_INIT(&pool->items);
+    for (; pool->thread_count < threads; pool->thread_count++) {
+        if (pthread_create(&pool->threads[pool->thread_count], NULL, run, pool) != 0) {
+            pool_destroy(pool);
+            return fail_null(error, ERROR_INTERNAL, "cannot start a %s thread", name);
+        }
+        pthread_setname_np(pool->threads[pool->thread_count], name);
+    }
+    return pool;
+}
+
+void pool_destroy(struct pool *pool)
+{
+    if (!pool)
+        return;
+    pthread_mutex_lock(&pool->lock);
+    pool->is_closing = true;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    for (int i = 0; i < pool->thread_count; i++)
+        pthread_join(pool->threads[i], NULL);
+    pthread_cond_destroy(&pool->changed);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+void pool_add(struct pool *pool, struct pool_item *item, void *subject)
+{
+    item->subject = subject;
+    pthread_mutex_lock(&pool->lock);
+    STAILQ_INSERT_TAIL(&pool->items, item, link);
+    pthread_cond_signal(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+}

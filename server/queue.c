@@ -1,0 +1,336 @@
+#include "server/queue.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/core/clock.h"
+#include "server/history.h"
+
+struct queue {
+    int limit;
+    const char *instance_id;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_news;
+    _Atomic uint64_t news;
+    atomic_bool is_closed;
+    struct error why_closed;
+
+    TAILQ_HEAD(, line) lines; /* those with jobs, the next to be served first */
+    struct job_list stopped;  /* taken out of their lines, for the worker to end */
+    struct job_list running;
+    struct history history;
+    uint64_t last_number;
+    int64_t counts[JOB_STATUS_COUNT];
+};
+
+struct queue *queue_create(int limit, const char *instance_id, struct error *error)
+{
+    struct queue *queue = allocate_zeroed(sizeof *queue, error);
+    if (!queue)
+        return NULL;
+    queue->limit = limit;
+    queue->instance_id = instance_id;
+    pthread_mutex_init(&queue->lock, NULL);
+    clock_condition_init(&queue->has_news);
+    TAILQ_INIT(&queue->lines);
+    TAILQ_INIT(&queue->stopped);
+    TAILQ_INIT(&queue->running);
+    history_init(&queue->history);
+    return queue;
+}
+
+void queue_destroy(struct queue *queue)
+{
+    if (!queue)
+        return;
+    history_free(&queue->history);
+    pthread_cond_destroy(&queue->has_news);
+    pthread_mutex_destroy(&queue->lock);
+    free(queue);
+}
+
+static void announce_and_unlock(struct queue *queue)
+{
+    queue->news++;
+    pthread_cond_signal(&queue->has_news);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static int64_t unfinished(const struct queue *queue)
+{
+    return queue->counts[JOB_QUEUED] + queue->counts[JOB_RUNNING];
+}
+
+static bool admit(struct queue *queue, struct job *job, struct error *error)
+{
+    if (queue->is_closed)
+        return error_adopt(error, &queue->why_closed);
+    if (unfinished(queue) >= queue->limit)
+        return fail(error, ERROR_QUEUE_FULL, "the queue is at its limit of %d unfinished jobs",
+                    queue->limit);
+    job->number = ++queue->last_number;
+    snprintf(job->report.id, sizeof job->report.id, "%s-%" PRIu64, queue->instance_id, job->number);
+    if (!history_add(&queue->history, job, error))
+        return false;
+
+    struct line *line = &job->work.workspace->line;
+    if (TAILQ_EMPTY(&line->jobs))
+        TAILQ_INSERT_TAIL(&queue->lines, line, link);
+    TAILQ_INSERT_TAIL(&line->jobs, job, place_link);
+    line->queued++;
+    queue->counts[JOB_QUEUED]++;
+    return true;
+}
+
+bool queue_add(struct queue *queue, struct job *job, struct error *error)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool ok = admit(queue, job, error);
+    announce_and_unlock(queue);
+    return ok;
+}
+
+void queue_mark_compiled(struct queue *queue, struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    job->is_compiled = true;
+    announce_and_unlock(queue);
+}
+
+static void leave(struct queue *queue, struct job *job)
+{
+    if (job->place == PLACE_STOPPED) {
+        TAILQ_REMOVE(&queue->stopped, job, place_link);
+    } else if (job->place == PLACE_LINE) {
+        struct line *line = &job->work.workspace->line;
+        TAILQ_REMOVE(&line->jobs, job, place_link);
+        if (TAILQ_EMPTY(&line->jobs))
+            TAILQ_REMOVE(&queue->lines, line, link);
+        line->queued -= job->report.status == JOB_QUEUED;
+    }
+    job->place = PLACE_NONE;
+}
+
+static void stop(struct queue *queue, struct job *job, const struct error *reason)
+{
+    if (job->is_stopped || job->report.outcome)
+        return;
+    job->stop = *reason;
+    job->is_stopped = true;
+    if (job->place == PLACE_LINE) {
+        leave(queue, job);
+        TAILQ_INSERT_TAIL(&queue->stopped, job, place_link);
+        job->place = PLACE_STOPPED;
+    }
+}
+
+void queue_stop(struct queue *queue, struct job *job, const struct error *reason)
+{
+    pthread_mutex_lock(&queue->lock);
+    stop(queue, job, reason);
+    announce_and_unlock(queue);
+}
+
+void queue_close(struct queue *queue, const struct error *reason)
+{
+    pthread_mutex_lock(&queue->lock);
+    error_adopt(&queue->why_closed, reason);
+    struct job *job = NULL;
+    TAILQ_FOREACH (job, &queue->history.all, history_link)
+        stop(queue, job, reason);
+    queue->is_closed = true;
+    announce_and_unlock(queue);
+}
+
+bool queue_is_closed(const struct queue *queue)
+{
+    return queue->is_closed;
+}
+
+static void set_status(struct queue *queue, struct job *job, enum job_status status)
+{
+    queue->counts[job->report.status]--;
+    queue->counts[status]++;
+    job->report.status = status;
+}
+
+/* A line whose first job is still compiling holds up no other. */
+static struct job *take_turn(struct queue *queue)
+{
+    struct line *line = TAILQ_FIRST(&queue->lines);
+    while (line && !TAILQ_FIRST(&line->jobs)->is_compiled)
+        line = TAILQ_NEXT(line, link);
+    if (!line)
+        return NULL;
+    TAILQ_REMOVE(&queue->lines, line, link);
+    TAILQ_INSERT_TAIL(&queue->lines, line, link);
+
+    struct job *job = TAILQ_FIRST(&line->jobs);
+    if (job->report.status == JOB_QUEUED) {
+        set_status(queue, job, JOB_RUNNING);
+        job->report.started_ms = clock_now_ms() - job->created_ms;
+        TAILQ_INSERT_TAIL(&queue->running, job, status_link);
+        line->queued--;
+    }
+    return job;
+}
+
+struct job *queue_next(struct queue *queue, bool may_launch)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct job *job = TAILQ_FIRST(&queue->stopped);
+    if (!job && may_launch)
+        job = take_turn(queue);
+    pthread_mutex_unlock(&queue->lock);
+    return job;
+}
+
+void queue_leave(struct queue *queue, struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    leave(queue, job);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static enum job_status status_for(const struct error *error)
+{
+    switch (error->code) {
+    case ERROR_NONE:
+        return JOB_SUCCEEDED;
+    case ERROR_CANCELLED:
+        return JOB_CANCELLED;
+    case ERROR_TIMED_OUT:
+        return JOB_TIMED_OUT;
+    default:
+        return JOB_FAILED;
+    }
+}
+
+void queue_finish(struct queue *queue, struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    if (job->report.status == JOB_RUNNING)
+        TAILQ_REMOVE(&queue->running, job, status_link);
+    set_status(queue, job, status_for(&job->outcome.error));
+    job->report.age_ms = clock_now_ms() - job->created_ms;
+    job->report.outcome = &job->outcome;
+    pthread_cond_broadcast(&job->finished);
+    history_note_finished(&queue->history, job);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+uint64_t queue_news(const struct queue *queue)
+{
+    return queue->news;
+}
+
+void queue_await_news(struct queue *queue, uint64_t seen, double deadline_ms)
+{
+    pthread_mutex_lock(&queue->lock);
+    while (queue->news == seen && clock_wait_until(&queue->has_news, &queue->lock, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+bool queue_await(struct queue *queue, struct job *job, double deadline_ms)
+{
+    pthread_mutex_lock(&queue->lock);
+    while (!job->report.outcome && clock_wait_until(&job->finished, &queue->lock, deadline_ms))
+        continue;
+    bool is_finished = job->report.outcome;
+    pthread_mutex_unlock(&queue->lock);
+    return is_finished;
+}
+
+static struct job_report report_now(const struct job *job)
+{
+    struct job_report report = job->report;
+    report.progress = job->progress;
+    if (!report.outcome)
+        report.age_ms = clock_now_ms() - job->created_ms;
+    return report;
+}
+
+struct job_report queue_report(struct queue *queue, const struct job *job)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct job_report report = report_now(job);
+    pthread_mutex_unlock(&queue->lock);
+    return report;
+}
+
+uint64_t queue_parse_id(const struct queue *queue, const char *id)
+{
+    size_t prefix = strlen(queue->instance_id);
+    if (strncmp(id, queue->instance_id, prefix) != 0 || id[prefix] != '-')
+        return 0;
+    const char *digits = id + prefix + 1;
+    return digits[strspn(digits, "0123456789")] ? 0 : strtoull(digits, NULL, 10);
+}
+
+struct job *queue_find(struct queue *queue, uint64_t number)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct job *job = history_find(&queue->history, number);
+    if (job)
+        job_retain(job);
+    pthread_mutex_unlock(&queue->lock);
+    return job;
+}
+
+static bool matches(const struct job *job, const struct job_filter *filter)
+{
+    return job->number < filter->before &&
+           (filter->status == JOB_STATUS_COUNT || filter->status == job->report.status) &&
+           (!filter->workspace || strcmp(filter->workspace, job->report.workspace) == 0);
+}
+
+static void add_to_page(struct job_page *page, struct job *job)
+{
+    if (page->count == JOB_PAGE_CAPACITY)
+        return;
+    page->jobs[page->count] = job_retain(job);
+    page->reports[page->count++] = report_now(job);
+}
+
+void queue_list(struct queue *queue, const struct job_filter *filter, int limit,
+                struct job_page *page)
+{
+    page->count = 0;
+    pthread_mutex_lock(&queue->lock);
+    struct job *job = TAILQ_LAST(&queue->history.all, job_list);
+    for (; job && page->count < limit; job = TAILQ_PREV(job, job_list, history_link)) {
+        if (matches(job, filter))
+            add_to_page(page, job);
+    }
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void queue_survey(struct queue *queue, struct job_page *running,
+                  int64_t counts[static JOB_STATUS_COUNT])
+{
+    running->count = 0;
+    pthread_mutex_lock(&queue->lock);
+    memcpy(counts, queue->counts, sizeof queue->counts);
+    struct job *job = NULL;
+    TAILQ_FOREACH (job, &queue->running, status_link)
+        add_to_page(running, job);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+void job_page_release(struct job_page *page)
+{
+    for (int i = 0; i < page->count; i++)
+        job_release(page->jobs[i]);
+}
+
+bool queue_is_idle(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    bool is_idle = unfinished(queue) == 0;
+    pthread_mutex_unlock(&queue->lock);
+    return is_idle;
+}

@@ -1,0 +1,74 @@
+/*
+ * Where jobs wait, and where their status changes.
+ *
+ * Each workspace has a line, served in order; the lines take turns, a slice at a time. Any thread
+ * may ask a job to stop, but only the worker acts on that, so a job ends in one place. One lock
+ * guards it all, and is never held across anything slow.
+ */
+#pragma once
+
+#include "server/job.h"
+
+struct queue;
+
+/* `limit` is on unfinished jobs. Ids start with `instance_id`, so that none outlives a restart. */
+struct queue *queue_create(int limit, const char *instance_id, struct error *error);
+/* Takes NULL too. Every job must have finished. */
+void queue_destroy(struct queue *queue);
+
+/* Gives the job its id, and passes its hold on the work to the worker. */
+bool queue_add(struct queue *queue, struct job *job, struct error *error);
+void queue_mark_compiled(struct queue *queue, struct job *job);
+/* The first reason stands. A job whose result is already published still succeeds. */
+void queue_stop(struct queue *queue, struct job *job, const struct error *reason);
+/* Refuses new jobs, and stops all the others. */
+void queue_close(struct queue *queue, const struct error *reason);
+bool queue_is_closed(const struct queue *queue);
+
+/* For the worker. */
+
+/* A stopped job, else, if `may_launch`, the next line's first job. NULL if there is neither. */
+struct job *queue_next(struct queue *queue, bool may_launch);
+/* Lets the jobs behind it go ahead. */
+void queue_leave(struct queue *queue, struct job *job);
+/* Publishes the outcome, and wakes the waiters. The job may be gone when this returns. */
+void queue_finish(struct queue *queue, struct job *job);
+/* Rises whenever queue_next may have something new. Reading it takes no lock. */
+uint64_t queue_news(const struct queue *queue);
+void queue_await_news(struct queue *queue, uint64_t seen, double deadline_ms);
+
+/* For clients. A report is valid for as long as the caller holds its job. */
+
+/* False if it is unfinished at the deadline. */
+bool queue_await(struct queue *queue, struct job *job, double deadline_ms);
+struct job_report queue_report(struct queue *queue, const struct job *job);
+
+/* The number in an id that this queue gave out, or 0. */
+uint64_t queue_parse_id(const struct queue *queue, const char *id);
+/* A reference, or NULL. */
+struct job *queue_find(struct queue *queue, uint64_t number);
+
+struct job_filter {
+    const char *workspace;  /* NULL for all */
+    enum job_status status; /* JOB_STATUS_COUNT for any */
+    uint64_t before;        /* a job's number, or UINT64_MAX */
+};
+
+#define JOB_PAGE_CAPACITY 1001
+
+/* Reports, and the references that keep them valid. */
+struct job_page {
+    int count;
+    struct job *jobs[JOB_PAGE_CAPACITY];
+    struct job_report reports[JOB_PAGE_CAPACITY];
+};
+
+/* The newest jobs that match, at most `limit` of them. */
+void queue_list(struct queue *queue, const struct job_filter *filter, int limit,
+                struct job_page *page);
+/* The running jobs, and how many jobs have each status. Ended ones count from the start. */
+void queue_survey(struct queue *queue, struct job_page *running,
+                  int64_t counts[static JOB_STATUS_COUNT]);
+void job_page_release(struct job_page *page);
+
+bool queue_is_idle(struct queue *queue);

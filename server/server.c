@@ -1,0 +1,99 @@
+#include "server/server.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "gpu/core/clock.h"
+#include "server/submit.h"
+#include "server/worker.h"
+
+#define MIN_COMPILERS 2
+#define MAX_COMPILERS 8
+
+static bool start(struct server *server, struct error *error)
+{
+    uint64_t instance = 0;
+    if (getrandom(&instance, sizeof instance, 0) != sizeof instance)
+        return fail(error, ERROR_INTERNAL, "the system gave no random bytes for an instance id");
+    snprintf(server->instance_id, sizeof server->instance_id, "%016" PRIx64, instance);
+
+    server->device = device_open(&server->config->device, error);
+    if (!server->device)
+        return false;
+    int compilers = (int)clamp(sysconf(_SC_NPROCESSORS_ONLN) / 2, MIN_COMPILERS, MAX_COMPILERS);
+    server->workspaces = workspaces_create(error);
+    server->queue = queue_create(server->config->queue_limit, server->instance_id, error);
+    server->compilers = pool_create("compiler", compilers, submit_compile, server, error);
+    if (error_is_set(error))
+        return false;
+    server->worker = worker_start(server->device, server->queue, error);
+    return server->worker;
+}
+
+struct server *server_start(const struct config *config, struct error *error)
+{
+    struct server *server = allocate_zeroed(sizeof *server, error);
+    if (!server)
+        return NULL;
+    server->config = config;
+    server->started_ms = clock_now_ms();
+    pthread_mutex_init(&server->readings_lock, NULL);
+    if (!start(server, error)) {
+        server_destroy(server);
+        return NULL;
+    }
+    server_tend(server);
+    return server;
+}
+
+void server_shut_down(struct server *server)
+{
+    if (!server->worker)
+        return;
+    struct error reason = {0};
+    error_set(&reason, ERROR_UNAVAILABLE, "%s",
+              server->device->backend->lost ? "the GPU's context has died"
+                                            : "the daemon is shutting down");
+    queue_close(server->queue, &reason);
+    worker_stop(server->worker);
+    server->worker = NULL;
+}
+
+void server_destroy(struct server *server)
+{
+    if (!server)
+        return;
+    server_shut_down(server);
+    pool_destroy(server->compilers);
+    queue_destroy(server->queue);
+    workspaces_destroy(server->workspaces);
+    device_close(server->device);
+    pthread_mutex_destroy(&server->readings_lock);
+    free(server);
+}
+
+void server_tend(struct server *server)
+{
+    if (queue_is_idle(server->queue))
+        device_trim(server->device);
+    struct backend *backend = server->device->backend;
+    struct device_readings readings = backend->functions->read_sensors(backend);
+    pthread_mutex_lock(&server->readings_lock);
+    server->readings = readings;
+    pthread_mutex_unlock(&server->readings_lock);
+}
+
+struct device_readings server_readings(struct server *server)
+{
+    pthread_mutex_lock(&server->readings_lock);
+    struct device_readings readings = server->readings;
+    pthread_mutex_unlock(&server->readings_lock);
+    return readings;
+}
+
+bool server_is_ready(const struct server *server)
+{
+    return !queue_is_closed(server->queue) && !server->device->backend->lost;
+}

@@ -1,0 +1,36 @@
+/* The daemon without its HTTP: a device, the workspaces, the queue, and the threads behind it. */
+#pragma once
+
+#include "server/config.h"
+#include "server/queue.h"
+
+/* The pointers are set before any request, and what they point to is safe in any thread. */
+struct server {
+    const struct config *config;
+    char instance_id[17];
+    double started_ms;
+    struct device *device;
+    struct workspaces *workspaces;
+    struct queue *queue;
+    struct pool *compilers;
+    struct worker *worker;
+
+    pthread_mutex_t readings_lock;
+    struct device_readings readings;
+};
+
+struct server *server_start(const struct config *config, struct error *error);
+
+/* Refuses new jobs and ends the unfinished ones, so that their waiters get an answer. */
+void server_shut_down(struct server *server);
+
+/* Takes NULL too. No request may be under way. */
+void server_destroy(struct server *server);
+
+/* Call it about twice a second: it reads the sensors, and gives back idle memory. */
+void server_tend(struct server *server);
+
+/* As of the last server_tend, so that nobody waits for the driver. */
+struct device_readings server_readings(struct server *server);
+
+bool server_is_ready(const struct server *server);

@@ -1,0 +1,14 @@
+/* The way from a plan to a job that the worker can launch. */
+#pragma once
+
+#include "server/server.h"
+
+/*
+ * Binds the plan's names, checks it, and queues it, as one step under the workspace's lock; else
+ * a job could queue ahead of the one that it depends on. Takes the plan, and gives a reference.
+ */
+struct job *submit(struct server *server, struct workspace *workspace, struct plan *plan,
+                   struct error *error);
+
+/* The compile pool's function, with the server as its context. */
+void submit_compile(void *context, void *subject);

@@ -1,0 +1,237 @@
+#include "server/worker.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+
+#include "gpu/core/clock.h"
+
+/* Room for this many brief slices, or for two full ones: enough to hide the launches. */
+#define MAX_FLIGHTS 32
+#define FULL_SLICE_LOAD (MAX_FLIGHTS / 2)
+
+/* Waking takes longer than a small job, so spin briefly. Then nap for a share of the wait. */
+#define SPIN_MS 0.1
+#define NAP_SHARE 0.05
+#define LONGEST_NAP_MS 0.5
+#define IDLE_NAP_MS 3.6e6
+
+struct passage {
+    struct flight flight;
+    struct job *job;
+    int load;
+};
+
+struct worker {
+    struct device *device;
+    struct queue *queue;
+    struct pool *verifier;
+    struct stream *stream;
+    bool has_thread;
+    pthread_t thread;
+
+    struct passage ring[MAX_FLIGHTS];
+    int oldest;
+    int count;
+    int load;
+};
+
+/* Memory goes back before the waiters wake, so that they see it gone. */
+static void finish(struct worker *worker, struct job *job)
+{
+    job_drop_work(job);
+    queue_finish(worker->queue, job);
+}
+
+static bool may_verify_on(void *job, struct error *error)
+{
+    return job_may_go_on(job, error);
+}
+
+/* Runs in the verifier's thread. The result is published by now, whatever happens here. */
+static void verify_and_finish(void *context, void *subject)
+{
+    struct worker *worker = context;
+    struct job *job = subject;
+    struct job_outcome *outcome = &job->outcome;
+    outcome->has_verdict = true;
+    outcome->verdict.options = job->work.plan->verify;
+    verify(worker->device, &job->work.program, job->work.result,
+           (struct permission){may_verify_on, job}, &outcome->verdict, &outcome->verify_error);
+    finish(worker, job);
+}
+
+/* An input's producer may fail after the job has started behind it on the stream. */
+static bool inputs_are_sound(const struct program *program, struct error *error)
+{
+    for (int index = 0; index < program->value_count; index++) {
+        const struct value *value = &program->values[index];
+        if (value->array && value->array->state == ARRAY_FAILED)
+            return fail(error, ERROR_DEPENDENCY_FAILED,
+                        "the job that was to produce \"%s\" did not succeed", value->name);
+    }
+    return true;
+}
+
+/* Sets the job's error if it should not go on. */
+static bool is_alive(struct job *job)
+{
+    struct error *error = &job->outcome.error;
+    return !error_is_set(error) && job_may_go_on(job, error) &&
+           inputs_are_sound(&job->work.program, error);
+}
+
+static void settle_if_done(struct worker *worker, struct job *job)
+{
+    struct work *work = &job->work;
+    if (!work->has_left || work->flights > 0)
+        return;
+    is_alive(job);
+    job_collect(job);
+    bool succeeded = !error_is_set(&job->outcome.error);
+    workspace_settle(work->workspace, work->plan->out, work->result,
+                     succeeded ? ARRAY_READY : ARRAY_FAILED);
+    if (succeeded && work->plan->verifies)
+        pool_add(worker->verifier, &job->pool_item, job);
+    else
+        finish(worker, job);
+}
+
+static void land_oldest(struct worker *worker)
+{
+    struct passage *passage = &worker->ring[worker->oldest];
+    struct job *job = passage->job;
+    worker->oldest = (worker->oldest + 1) % MAX_FLIGHTS;
+    worker->count--;
+    worker->load -= passage->load;
+
+    double busy_ms = 0;
+    execution_land(job->work.execution, &passage->flight, &busy_ms, &job->outcome.error);
+    job->work.workspace->busy_ns += (int64_t)(busy_ms * 1e6);
+    job->progress = execution_progress(job->work.execution);
+    job->work.flights--;
+    settle_if_done(worker, job);
+}
+
+static bool oldest_has_arrived(const struct worker *worker)
+{
+    return worker->count > 0 && flight_has_arrived(&worker->ring[worker->oldest].flight);
+}
+
+static bool reserve(struct worker *worker, struct job *job)
+{
+    struct work *work = &job->work;
+    struct account *account = &work->workspace->account;
+    if (!execution_reserve(work->execution, account, &(struct error){0})) {
+        /* The jobs in flight may be about to free what this one needs. */
+        while (worker->count > 0)
+            land_oldest(worker);
+        if (!is_alive(job) || !execution_reserve(work->execution, account, &job->outcome.error))
+            return false;
+    }
+    work->result->block = block_retain(execution_result(work->execution));
+    work->is_reserved = true;
+    return true;
+}
+
+static bool launch(struct worker *worker, struct job *job)
+{
+    struct work *work = &job->work;
+    if (!work->is_reserved && !reserve(worker, job))
+        return false;
+    struct passage *passage = &worker->ring[(worker->oldest + worker->count) % MAX_FLIGHTS];
+    if (!execution_launch(work->execution, worker->stream, &passage->flight, &job->outcome.error))
+        return false;
+    passage->job = job;
+    passage->load = execution_is_brief(work->execution) ? 1 : FULL_SLICE_LOAD;
+    worker->count++;
+    worker->load += passage->load;
+    work->flights++;
+    return true;
+}
+
+static void take_turn(struct worker *worker, struct job *job)
+{
+    if (is_alive(job) && launch(worker, job) && !execution_is_launched(job->work.execution))
+        return;
+    queue_leave(worker->queue, job);
+    job->work.has_left = true;
+    settle_if_done(worker, job);
+}
+
+/* Returns when there is news, or something to land. */
+static void rest(struct worker *worker, uint64_t news)
+{
+    double since_ms = clock_now_ms();
+    while (queue_news(worker->queue) == news && !oldest_has_arrived(worker)) {
+        double now_ms = clock_now_ms();
+        double nap_ms =
+            worker->count > 0 ? fmin((now_ms - since_ms) * NAP_SHARE, LONGEST_NAP_MS) : IDLE_NAP_MS;
+        if (now_ms - since_ms > SPIN_MS)
+            queue_await_news(worker->queue, news, now_ms + nap_ms);
+        else
+            sched_yield();
+    }
+}
+
+static void *run(void *argument)
+{
+    struct worker *worker = argument;
+    for (;;) {
+        uint64_t news = queue_news(worker->queue);
+        bool is_closed = queue_is_closed(worker->queue);
+        while (oldest_has_arrived(worker))
+            land_oldest(worker);
+        struct job *job = queue_next(worker->queue, worker->load < MAX_FLIGHTS);
+        if (job)
+            take_turn(worker, job);
+        else if (is_closed && worker->count == 0)
+            return NULL;
+        else
+            rest(worker, news);
+    }
+}
+
+static bool start(struct worker *worker, struct error *error)
+{
+    struct backend *backend = worker->device->backend;
+    for (int i = 0; i < MAX_FLIGHTS; i++) {
+        if (!flight_init(&worker->ring[i].flight, backend, error))
+            return false;
+    }
+    worker->stream = backend->functions->stream_create(backend, error);
+    worker->verifier = pool_create("verifier", 1, verify_and_finish, worker, error);
+    if (!worker->stream || !worker->verifier)
+        return false;
+    worker->has_thread = pthread_create(&worker->thread, NULL, run, worker) == 0;
+    if (!worker->has_thread)
+        return fail(error, ERROR_INTERNAL, "cannot start the worker thread");
+    pthread_setname_np(worker->thread, "worker");
+    return true;
+}
+
+struct worker *worker_start(struct device *device, struct queue *queue, struct error *error)
+{
+    struct worker *worker = allocate_zeroed(sizeof *worker, error);
+    if (!worker)
+        return NULL;
+    worker->device = device;
+    worker->queue = queue;
+    if (start(worker, error))
+        return worker;
+    worker_stop(worker);
+    return NULL;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (!worker)
+        return;
+    if (worker->has_thread)
+        pthread_join(worker->thread, NULL);
+    pool_destroy(worker->verifier);
+    backend_stream_destroy(worker->device->backend, worker->stream);
+    for (int i = 0; i < MAX_FLIGHTS; i++)
+        flight_free(&worker->ring[i].flight);
+    free(worker);
+}

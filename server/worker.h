@@ -1,0 +1,17 @@
+/*
+ * The one thread that launches work on the device.
+ *
+ * It keeps about a slice's worth in flight, and lands slices behind, in order. It decides each
+ * job's fate when its last slice lands: only then is the result published, so a job that fails,
+ * times out or is cancelled changes no array. It sleeps when idle, and never waits for a
+ * compiler, the disk, a client or `verify`.
+ */
+#pragma once
+
+#include "server/queue.h"
+
+struct worker;
+
+struct worker *worker_start(struct device *device, struct queue *queue, struct error *error);
+/* Takes NULL too. The queue must be closed. Returns once every job has finished. */
+void worker_stop(struct worker *worker);

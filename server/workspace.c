@@ -1,0 +1,200 @@
+#include "server/workspace.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/core/clock.h"
+
+struct workspaces {
+    pthread_mutex_t lock;
+    uint64_t last_account;
+    int count;
+    struct workspace *sorted[WORKSPACE_LIMIT];
+};
+
+struct workspaces *workspaces_create(struct error *error)
+{
+    struct workspaces *registry = allocate_zeroed(sizeof *registry, error);
+    if (registry)
+        pthread_mutex_init(&registry->lock, NULL);
+    return registry;
+}
+
+static void destroy(struct workspace *workspace)
+{
+    catalog_clear(&workspace->catalog);
+    pthread_cond_destroy(&workspace->settled);
+    pthread_mutex_destroy(&workspace->lock);
+    free(workspace);
+}
+
+void workspaces_destroy(struct workspaces *registry)
+{
+    if (!registry)
+        return;
+    for (int i = 0; i < registry->count; i++)
+        destroy(registry->sorted[i]);
+    pthread_mutex_destroy(&registry->lock);
+    free(registry);
+}
+
+bool workspace_check_name(const char *name, struct error *error)
+{
+    size_t length = name_span(name);
+    while (name[length] == '-')
+        length += 1 + name_span(name + length + 1);
+    return (isalpha((unsigned char)*name) && length <= NAME_MAX_LENGTH && !name[length]) ||
+           fail(error, ERROR_INVALID_REQUEST,
+                "\"%.140s\" is not a valid workspace: use a letter, then up to %d letters, digits, "
+                "underscores and hyphens",
+                name, NAME_MAX_LENGTH - 1);
+}
+
+/* Where the name is, or would go. */
+static int position_of(const struct workspaces *registry, const char *name)
+{
+    int low = 0;
+    for (int high = registry->count; low < high;) {
+        int middle = (low + high) / 2;
+        if (strcmp(registry->sorted[middle]->name, name) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static struct workspace *find(const struct workspaces *registry, const char *name)
+{
+    int position = position_of(registry, name);
+    bool found = position < registry->count && strcmp(registry->sorted[position]->name, name) == 0;
+    return found ? workspace_retain(registry->sorted[position]) : NULL;
+}
+
+/* New references come only under the registry's lock, so an unheld workspace cannot change. */
+static void forget_unused(struct workspaces *registry)
+{
+    int kept = 0;
+    for (int i = 0; i < registry->count; i++) {
+        struct workspace *workspace = registry->sorted[i];
+        if (workspace->references == 0 && !workspace->catalog.entries)
+            destroy(workspace);
+        else
+            registry->sorted[kept++] = workspace;
+    }
+    registry->count = kept;
+}
+
+static struct workspace *create(struct workspaces *registry, const char *name, struct error *error)
+{
+    if (registry->count == WORKSPACE_LIMIT)
+        forget_unused(registry);
+    if (registry->count == WORKSPACE_LIMIT)
+        return fail_null(error, ERROR_TOO_LARGE, "%d workspaces are in use, which is the limit",
+                         WORKSPACE_LIMIT);
+    struct workspace *workspace = allocate_zeroed(sizeof *workspace, error);
+    if (!workspace)
+        return NULL;
+    snprintf(workspace->name, sizeof workspace->name, "%s", name);
+    workspace->account.id = ++registry->last_account;
+    TAILQ_INIT(&workspace->line.jobs);
+    pthread_mutex_init(&workspace->lock, NULL);
+    clock_condition_init(&workspace->settled);
+
+    int position = position_of(registry, name);
+    for (int i = registry->count++; i > position; i--)
+        registry->sorted[i] = registry->sorted[i - 1];
+    registry->sorted[position] = workspace;
+    return workspace_retain(workspace);
+}
+
+struct workspace *workspace_open(struct workspaces *registry, const char *name, struct error *error)
+{
+    pthread_mutex_lock(&registry->lock);
+    struct workspace *workspace = find(registry, name);
+    if (!workspace)
+        workspace = create(registry, name, error);
+    pthread_mutex_unlock(&registry->lock);
+    return workspace;
+}
+
+struct workspace *workspace_retain(struct workspace *workspace)
+{
+    workspace->references++;
+    return workspace;
+}
+
+void workspace_release(struct workspace *workspace)
+{
+    if (workspace)
+        workspace->references--;
+}
+
+void workspaces_visit(struct workspaces *registry, workspace_visitor *visit, void *context)
+{
+    pthread_mutex_lock(&registry->lock);
+    for (int i = 0; i < registry->count; i++) {
+        pthread_mutex_lock(&registry->sorted[i]->lock);
+        visit(context, registry->sorted[i]);
+        pthread_mutex_unlock(&registry->sorted[i]->lock);
+    }
+    pthread_mutex_unlock(&registry->lock);
+}
+
+bool workspace_put(struct workspace *workspace, const char *name, struct array *array,
+                   struct error *error)
+{
+    pthread_mutex_lock(&workspace->lock);
+    bool ok = catalog_add(&workspace->catalog, name, array, error);
+    pthread_mutex_unlock(&workspace->lock);
+    return ok;
+}
+
+bool workspace_has(struct workspace *workspace, const char *name)
+{
+    pthread_mutex_lock(&workspace->lock);
+    bool found = catalog_has(&workspace->catalog, name);
+    pthread_mutex_unlock(&workspace->lock);
+    return found;
+}
+
+struct array *workspace_get(struct workspace *workspace, const char *name, struct error *error)
+{
+    pthread_mutex_lock(&workspace->lock);
+    struct array *array = catalog_find(&workspace->catalog, name, error);
+    if (array)
+        array_retain(array);
+    pthread_mutex_unlock(&workspace->lock);
+    return array;
+}
+
+bool workspace_delete(struct workspace *workspace, const char *name, struct error *error)
+{
+    pthread_mutex_lock(&workspace->lock);
+    bool ok = catalog_delete(&workspace->catalog, name, error);
+    pthread_mutex_unlock(&workspace->lock);
+    return ok;
+}
+
+void workspace_settle(struct workspace *workspace, const char *name, struct array *array,
+                      enum array_state state)
+{
+    pthread_mutex_lock(&workspace->lock);
+    array->state = state;
+    if (name)
+        catalog_settle(&workspace->catalog, name, array);
+    pthread_cond_broadcast(&workspace->settled);
+    pthread_mutex_unlock(&workspace->lock);
+}
+
+bool workspace_await(struct workspace *workspace, const struct array *array, double deadline_ms)
+{
+    pthread_mutex_lock(&workspace->lock);
+    while (array->state == ARRAY_PENDING &&
+           clock_wait_until(&workspace->settled, &workspace->lock, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&workspace->lock);
+    return array->state != ARRAY_PENDING;
+}

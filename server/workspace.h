@@ -1,0 +1,68 @@
+/*
+ * A workspace is a set of names, a line of jobs, and an account of what they use. It comes into
+ * being with its first request, and may be forgotten once it is empty and nobody holds it.
+ *
+ * Locks are taken in this order: the registry's, a workspace's, the queue's.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "gpu/core/name.h"
+#include "server/catalog.h"
+
+#define WORKSPACE_LIMIT 1024
+
+/* The queue's part of a workspace, under the queue's lock. */
+struct line {
+    TAILQ_HEAD(, job) jobs;
+    TAILQ_ENTRY(line) link;
+    atomic_int queued; /* any thread may read it */
+};
+
+struct workspace {
+    char name[NAME_MAX_LENGTH + 1];
+    atomic_int references;
+    struct account account;
+    _Atomic int64_t busy_ns;
+    struct line line;
+
+    pthread_mutex_t lock; /* guards the catalog, and orders the workspace's requests */
+    pthread_cond_t settled;
+    struct catalog catalog;
+};
+
+struct workspaces;
+
+struct workspaces *workspaces_create(struct error *error);
+/* Takes NULL too. Frees every array. */
+void workspaces_destroy(struct workspaces *registry);
+
+bool workspace_check_name(const char *name, struct error *error);
+
+/* Finds or creates it, and gives a reference. Keep that while you hold any of its arrays. */
+struct workspace *workspace_open(struct workspaces *registry, const char *name,
+                                 struct error *error);
+struct workspace *workspace_retain(struct workspace *workspace);
+/* Takes NULL too. */
+void workspace_release(struct workspace *workspace);
+
+/* In order of name, holding each one's lock. */
+typedef void workspace_visitor(void *context, struct workspace *workspace);
+void workspaces_visit(struct workspaces *registry, workspace_visitor *visit, void *context);
+
+/* The rest take the workspace's lock themselves. */
+
+/* Publishes a ready array. */
+bool workspace_put(struct workspace *workspace, const char *name, struct array *array,
+                   struct error *error);
+bool workspace_has(struct workspace *workspace, const char *name);
+/* A reference to the newest version, finished or not. */
+struct array *workspace_get(struct workspace *workspace, const char *name, struct error *error);
+bool workspace_delete(struct workspace *workspace, const char *name, struct error *error);
+
+/* Ends the wait for a job's result. `name` is NULL if it has none. */
+void workspace_settle(struct workspace *workspace, const char *name, struct array *array,
+                      enum array_state state);
+/* False if the array is still pending at the deadline. */
+bool workspace_await(struct workspace *workspace, const struct array *array, double deadline_ms);

@@ -1,0 +1,16 @@
+pkg_check_modules(Criterion REQUIRED IMPORTED_TARGET criterion)
+
+# Each file is one program. Those called test_cuda_* need the toolkit, though no GPU.
+file(GLOB sources CONFIGURE_DEPENDS test_*.c)
+foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    if(name MATCHES "^test_cuda" AND NOT TARGET gpu_cuda)
+        continue()
+    endif()
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE server PkgConfig::Criterion)
+    if(TARGET gpu_cuda)
+        target_link_libraries(${name} PRIVATE gpu_cuda)
+    endif()
+    add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,175 @@
+/* Compiles the generated kernels, which NVRTC does without a GPU. */
+
+#include <stdio.h>
+
+#include "api/document.h"
+#include "gpu/core/hash.h"
+#include "gpu/cuda/step.h"
+#include "tests/unit/support.h"
+
+#define MAX_SOURCES 2048
+
+static const struct device_info hopper = {
+    .compute_capability = 90,
+    .multiprocessors = 132,
+    .max_threads_per_multiprocessor = 2048,
+    .peak_bytes_per_s = 3.35e12,
+    .peak_flops_per_s = {67e12, 33e12, 989e12, 67e12},
+};
+
+/* Many ops and dtypes share a kernel. */
+static bool is_new(const struct buffer *text)
+{
+    static uint64_t seen[MAX_SOURCES];
+    static int count;
+    uint64_t hash = hash_add(HASH_START, text->data, text->length);
+    for (int i = 0; i < count; i++) {
+        if (seen[i] == hash)
+            return false;
+    }
+    cr_assert_lt(count, MAX_SOURCES);
+    seen[count++] = hash;
+    return true;
+}
+
+/* Returns false if the job is refused for its dtype, as subtracting bools is. */
+static bool compile_job(const char *body, enum dtype dtype, int compute_capability)
+{
+    const struct named_array arrays[] = {
+        {"v", dtype, {1, {100003}}},       {"m", dtype, {2, {512, 512}}},
+        {"row", dtype, {1, {512}}},        {"column", dtype, {2, {512, 1}}},
+        {"odd", dtype, {3, {7, 33, 101}}}, {0},
+    };
+    struct bound_job job;
+    bool is_bound = bind_job(&job, body, arrays);
+    cr_assert(is_bound || job.error.code == ERROR_DTYPE_MISMATCH, "%s: %s", body,
+              job.error.message);
+    for (const struct task *task = job.program.tasks; is_bound && task; task = task->next) {
+        struct cuda_step step = {{task}};
+        struct buffer cubin = {0};
+        cuda_plan(&step, &hopper);
+        if (step.source.entries[0] && is_new(&step.source.text)) {
+            cr_assert(compiler_compile(&step.source, compute_capability, &cubin, &job.error),
+                      "%s in %s: %s\n%s", body, dtype_name(dtype), job.error.message,
+                      step.source.text.data);
+            cr_assert_arr_eq(cubin.data, "\177ELF", 4);
+        }
+        buffer_free(&cubin);
+        buffer_free(&step.source.text);
+    }
+    free_job(&job);
+    return is_bound;
+}
+
+/* The op's example, with the made-up arrays for operands and the dtype wherever it takes one. */
+static json_t *example_in(const struct op *op, enum dtype dtype)
+{
+    json_t *job = json_loads(op->example, 0, NULL);
+    json_object_set_new(job, "out", json_string("out"));
+    for (const struct parameter *parameter = op->parameters; parameter->name; parameter++) {
+        bool is_array = strcmp(parameter->name, "a") == 0 || strcmp(parameter->name, "b") == 0;
+        if (is_array)
+            json_object_set_new(job, parameter->name,
+                                json_string(strcmp(op->name, "dot") ? "m" : "v"));
+        else if (parameter->type == PARAMETER_DTYPE && strcmp(op->name, "cast") != 0)
+            json_object_set_new(job, parameter->name, json_string(dtype_name(dtype)));
+    }
+    json_t *changes = NULL;
+    if (strcmp(op->name, "fill") == 0)
+        changes = json_pack("{si}", "value", 1);
+    else if (strcmp(op->name, "arange") == 0)
+        changes = json_pack("{si si}", "stop", 2, "step", 1);
+    else if (strcmp(op->name, "eval") == 0)
+        changes = json_pack("{s{ss si}}", "vars", "x", "v", "k", 2);
+    else if (strcmp(op->name, "random") == 0 && !dtype_is_float(dtype))
+        changes = json_pack("{ss si}", "distribution", "integers", "high", 2);
+    json_object_update_new(job, changes);
+    return job;
+}
+
+static void compile_every_op(enum dtype first, enum dtype last)
+{
+    for (enum dtype dtype = first; dtype <= last; dtype++) {
+        for (int i = 0; op_at(i); i++) {
+            json_t *job = example_in(op_at(i), dtype);
+            char *body = json_dumps(job, 0);
+            bool is_possible = dtype != DTYPE_BOOL || strcmp(op_at(i)->name, "subtract") != 0;
+            cr_assert_eq(compile_job(body, dtype, 90), is_possible, "%s in %s", body,
+                         dtype_name(dtype));
+            free(body);
+            json_decref(job);
+        }
+    }
+}
+
+Test(kernels, every_op_in_bool_and_signed_integers)
+{
+    compile_every_op(DTYPE_BOOL, DTYPE_INT64);
+}
+
+Test(kernels, every_op_in_unsigned_integers)
+{
+    compile_every_op(DTYPE_UINT8, DTYPE_UINT64);
+}
+
+Test(kernels, every_op_in_floats)
+{
+    compile_every_op(DTYPE_FLOAT16, DTYPE_FLOAT64);
+}
+
+static bool compile_expression(const char *expression, enum dtype dtype)
+{
+    struct buffer body = {0};
+    buffer_printf(&body, "{\"op\":\"eval\",\"out\":\"out\",\"expr\":\"%s\"}", expression);
+    bool is_bound = compile_job(body.data, dtype, 90);
+    buffer_free(&body);
+    return is_bound;
+}
+
+Test(kernels, every_function_and_cast_in_every_dtype)
+{
+    for (enum dtype dtype = 0; dtype < DTYPE_COUNT; dtype++) {
+        struct buffer all = {0};
+        buffer_append_text(&all, "where(v,v,v)");
+        for (enum function function = 0; function < FUNCTION_COUNT; function++) {
+            const struct function_info *info = function_info(function);
+            bool is_refused = dtype_is_float(dtype)
+                                  ? !info->float_code
+                                  : dtype == DTYPE_BOOL && (function == FUNCTION_SUBTRACT ||
+                                                            function == FUNCTION_NEGATIVE);
+            if (info->name && !is_refused)
+                buffer_printf(&all, "+%s(v%s)", info->name, info->arity == 2 ? ",v" : "");
+        }
+        for (enum dtype target = 0; target < DTYPE_COUNT; target++)
+            buffer_printf(&all, "+%s(v)", dtype_name(target));
+        cr_assert(compile_expression(all.data, dtype), "%s", dtype_name(dtype));
+        buffer_free(&all);
+    }
+}
+
+Test(kernels, every_layout)
+{
+    static const char *const expressions[] = {
+        "m+row",         "m*column",        "sum(m*row,axis=0)",   "argmax(m,axis=0)",
+        "std(m,axis=0)", "max(odd,axis=1)", "var(odd,axis=(0,2))", "m-mean(m)",
+    };
+    static const enum dtype dtypes[] = {DTYPE_UINT8, DTYPE_FLOAT16, DTYPE_FLOAT64};
+    for (size_t i = 0; i < COUNT_OF(expressions); i++) {
+        for (size_t j = 0; j < COUNT_OF(dtypes); j++)
+            cr_assert(compile_expression(expressions[i], dtypes[j]), "%s", expressions[i]);
+    }
+}
+
+Test(kernels, every_skeleton_for_the_oldest_architecture)
+{
+    static const char *const jobs[] = {
+        "{\"op\":\"random\",\"shape\":[9],\"distribution\":\"normal\",\"dtype\":\"bfloat16\"}",
+        "{\"op\":\"eval\",\"expr\":\"float16(m)/"
+        "m\",\"fast_math\":true,\"block\":1000,\"out\":\"a\"}",
+        "{\"op\":\"integrate\",\"expr\":\"1/x\",\"from\":1,\"to\":2,\"n\":1e9,\"fast_math\":true}",
+        "{\"op\":\"matmul\",\"a\":\"m\",\"b\":\"m\",\"out\":\"a\"}",
+        "{\"op\":\"transpose\",\"a\":\"m\",\"out\":\"a\"}",
+    };
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        cr_assert(compile_job(jobs[i], DTYPE_INT32, 75), "%s", jobs[i]);
+}
