@@ -110,7 +110,7 @@ def commands_of(part: str, cores: int) -> list[list[str]]:
     selection = ["--backend", "cpu"] if part == "cpu" else ["--backend", "cuda", "--require-gpu"]
     if part in ("memcheck", "racecheck"):
         command.append(f"GPUJOBD_TEST_WRAPPER={sanitizer_wrapper(part)}")
-        selection += ["-m", "kernels"]
+        selection += ["-m", "kernels", "--debug-memory"]
     command += [sys.executable, "-m", "pytest", "tests/e2e", "--quiet", "--durations=10"]
     command += ["-p", "xdist", "-p", "timeout", "-p", "no:cacheprovider"]
     command += ["--numprocesses", str(min(cores, MAX_PYTEST_WORKERS))]

@@ -16,6 +16,11 @@ from harness.launcher import Launcher
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--backend", choices=["cpu", "cuda"], default="cpu", help="backend to test")
     parser.addoption("--require-gpu", action="store_true", help="fail a skipped gpu test")
+    parser.addoption(
+        "--debug-memory",
+        action="store_true",
+        help="give the shared daemons exact, poisoned allocations, for memory checkers",
+    )
 
 
 def pytest_configure() -> None:
@@ -57,7 +62,9 @@ def default_flags(
 
 @pytest.fixture(scope="session")
 def worker_daemon(
-    tmp_path_factory: pytest.TempPathFactory, default_flags: dict[str, object]
+    pytestconfig: pytest.Config,
+    tmp_path_factory: pytest.TempPathFactory,
+    default_flags: dict[str, object],
 ) -> Iterator[Callable[[], Daemon]]:
     """Gives this worker's daemon, or a new one after a crash, so that a crash fails one test."""
     current: Daemon | None = None
@@ -65,7 +72,7 @@ def worker_daemon(
     def live_daemon() -> Daemon:
         nonlocal current
         if not (current and current.running):
-            current = owner.start()
+            current = owner.start(debug_memory=pytestconfig.getoption("debug_memory") or None)
         return current
 
     with closing(Launcher(tmp_path_factory, default_flags)) as owner:
