@@ -1,5 +1,8 @@
+#include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
 #include <sys/resource.h>
 
 #include "gpu/core/log.h"
@@ -7,16 +10,26 @@
 #include "server/http/http.h"
 
 #define EXIT_USAGE 2
-#define TEND_INTERVAL_NS 500000000
+#define TEND_INTERVAL_MS 500
 
-/* Before any thread starts, so that they all inherit the mask and only main sees the signals. */
-static sigset_t prepare_process(void)
+/* A signal mask would not do: OpenBLAS starts threads before main, and they would take it. */
+static volatile sig_atomic_t is_told_to_stop;
+static int wake_up = -1;
+
+static void note_signal(int number)
 {
-    sigset_t endings;
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &endings, NULL);
+    int saved_errno = errno;
+    is_told_to_stop = 1;
+    eventfd_write(wake_up, 1); /* NOLINT(bugprone-signal-handler): it is one write */
+    errno = saved_errno;
+}
+
+static void prepare_process(void)
+{
+    wake_up = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
 
     struct rlimit files;
@@ -24,7 +37,6 @@ static sigset_t prepare_process(void)
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
-    return endings;
 }
 
 static void announce(const struct server *server, const struct listener *listener)
@@ -42,10 +54,11 @@ static void announce(const struct server *server, const struct listener *listene
 }
 
 /* Returns when told to stop, or when the device is lost. */
-static void serve(struct server *server, const sigset_t *endings, struct error *error)
+static void serve(struct server *server, struct error *error)
 {
     while (server_is_ready(server)) {
-        if (sigtimedwait(endings, NULL, &(struct timespec){0, TEND_INTERVAL_NS}) > 0)
+        poll(&(struct pollfd){wake_up, POLLIN}, 1, TEND_INTERVAL_MS);
+        if (is_told_to_stop)
             return;
         server_tend(server);
     }
@@ -55,7 +68,7 @@ static void serve(struct server *server, const sigset_t *endings, struct error *
 
 static bool run(const struct config *config, struct error *error)
 {
-    sigset_t endings = prepare_process();
+    prepare_process();
     struct listener listener;
     if (!listener_open(&listener, &config->listen, config->no_auth, error))
         return false;
@@ -63,7 +76,7 @@ static bool run(const struct config *config, struct error *error)
     struct http *http = server ? http_start(server, &listener, error) : NULL;
     if (http) {
         announce(server, &listener);
-        serve(server, &endings, error);
+        serve(server, error);
         server_shut_down(server);
         http_stop(http);
     }
