@@ -66,22 +66,63 @@ PORTABLE uint64_t multiply_high(uint64_t a, uint64_t b)
 #endif
 }
 
-/* Within about two units in the last place. Subnormal divisors and reciprocals count as zero. */
-PORTABLE double divide_quickly(double a, double b)
-{
+/* CUDA's hypot can round the greatest finite numbers up to infinity. */
+#define HYPOTENUSE(a, b)                        \
+    (fabs(b) < fabs(a) * (T)0x1p-30   ? fabs(a) \
+     : fabs(a) < fabs(b) * (T)0x1p-30 ? fabs(b) \
+                                      : hypot(a, b))
+
 #ifdef __CUDACC_RTC__
+
+/* About 20 bits of 1 / b. Subnormal divisors and reciprocals count as zero. */
+PORTABLE double guess_reciprocal(double b)
+{
     double guess;
     asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(guess) : "d"(b));
-    double miss = fma(-b, guess, 1.0);
-    /* A zero or infinite b makes the miss NaN. Capping its upper half, read as a float, makes it
-     * finite without a float64 instruction, and then the guess stands. */
-    float upper = fminf(__int_as_float(__double2hiint(miss)), 1.0f);
-    miss = __hiloint2double(__float_as_int(upper), __double2loint(miss));
-    return a * fma(guess, fma(miss, miss, miss), guess);
-#else
-    return a / b;
-#endif
+    return guess;
 }
+
+/* One cubic Newton step, from the guess and 1 - b * guess. */
+PORTABLE double refine_reciprocal(double guess, double miss)
+{
+    return fma(guess, fma(miss, miss, miss), guess);
+}
+
+/* Read as a float, it tells a double's size and whether it is NaN, with no float64 instruction. */
+PORTABLE float upper_half(double value)
+{
+    return __int_as_float(__double2hiint(value));
+}
+
+/* Six instructions where the exact division takes eight. It differs from that only in near ties. */
+PORTABLE double divide_closely(double a, double b)
+{
+    double guess = guess_reciprocal(b);
+    double reciprocal = refine_reciprocal(guess, fma(-b, guess, 1.0));
+    double rough = a * reciprocal;
+    double quotient = fma(reciprocal, fma(-b, rough, a), rough);
+    /* Every special case ends up here as NaN, or as next to nothing. */
+    if (__builtin_expect(!(fabsf(upper_half(quotient)) > 1e-30f), 0))
+        return a / b;
+    return quotient;
+}
+
+/* Within about two units in the last place, and with no branch. */
+PORTABLE double divide_quickly(double a, double b)
+{
+    double guess = guess_reciprocal(b);
+    double miss = fma(-b, guess, 1.0);
+    /* A zero or infinite b makes the miss NaN. Capped, it is finite, and then the guess stands. */
+    miss = __hiloint2double(__float_as_int(fminf(upper_half(miss), 1.0f)), __double2loint(miss));
+    return a * refine_reciprocal(guess, miss);
+}
+
+#else
+
+#define divide_closely(a, b) ((a) / (b))
+#define divide_quickly(a, b) ((a) / (b))
+
+#endif
 
 /* The first 64 bits of Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011). */
 PORTABLE uint64_t philox(uint64_t counter, uint64_t key)

@@ -192,8 +192,8 @@ static struct expr *apply(struct builder *builder, enum function function, struc
                          info->name, dtype_name(dtype));
     if (dtype == DTYPE_BOOL && !adapt_to_bool(&function, builder->error))
         return NULL;
-    if (function == FUNCTION_DIVIDE && dtype == DTYPE_FLOAT64 && builder->options.fast_math)
-        function = FUNCTION_DIVIDE_QUICKLY;
+    if (function == FUNCTION_DIVIDE && dtype == DTYPE_FLOAT64 && builder->options.may_contract)
+        function = builder->options.fast_math ? FUNCTION_DIVIDE_QUICKLY : FUNCTION_DIVIDE_CLOSELY;
 
     enum dtype result = info->typing == TYPING_TEST ? DTYPE_BOOL : dtype;
     a = working(builder, a, dtype);

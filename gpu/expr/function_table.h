@@ -58,6 +58,7 @@
     INTEGER(PHILOX, NULL, 2, SAME, 60, philox((uint64_t)a, (uint64_t)b)) \
     \
     FLOAT(DIVIDE, "divide", 2, QUOTIENT, 10, a / b) \
+    FLOAT(DIVIDE_CLOSELY, NULL, 2, QUOTIENT, 8, divide_closely(a, b)) \
     FLOAT(DIVIDE_QUICKLY, NULL, 2, QUOTIENT, 5, divide_quickly(a, b)) \
     FLOAT(ROUND_TO_ODD, NULL, 1, REAL, 8, float_rounded_to_odd(a)) \
     FLOAT(RINT, "rint", 1, REAL, 4, rint(a)) \
@@ -66,7 +67,7 @@
     FLOAT(RADIANS, "radians", 1, REAL, 1, a * ((T)3.14159265358979323846 / (T)180)) \
     FLOAT(SQRT, "sqrt", 1, REAL, 12, sqrt(a)) \
     FLOAT(CBRT, "cbrt", 1, REAL, 80, cbrt(a)) \
-    FLOAT(HYPOT, "hypot", 2, REAL, 60, hypot(a, b)) \
+    FLOAT(HYPOT, "hypot", 2, REAL, 60, HYPOTENUSE(a, b)) \
     FLOAT(EXP, "exp", 1, REAL, 40, exp(a)) \
     FLOAT(EXP2, "exp2", 1, REAL, 40, exp2(a)) \
     FLOAT(EXPM1, "expm1", 1, REAL, 60, expm1(a)) \

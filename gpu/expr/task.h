@@ -54,7 +54,7 @@ enum reducer {
 };
 
 struct task_options {
-    bool may_contract; /* a * b + c may round once */
+    bool may_contract; /* a * b + c may round once, and a quotient may miss a near tie */
     bool fast_math;
     int64_t grid; /* the user's launch shape, or 0 */
     int64_t block;
