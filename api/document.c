@@ -104,7 +104,9 @@ const char *document_kind(const json_t *value)
 
 json_t *document_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     struct buffer plain = {0};

@@ -69,7 +69,7 @@ static json_t *encode_timings(const struct job_report *job)
     json_t *timings = json_object();
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         document_set(&timings, phases[phase].field, document_milliseconds(phase_ms(job, phase)));
-    if (job->status == JOB_SUCCEEDED && job->outcome->pass_count > 0) {
+    if (job->outcome && job->outcome->pass_count > 0) {
         json_t *passes = json_array();
         for (int pass = 0; pass < job->outcome->pass_count; pass++)
             document_append(&passes, document_milliseconds(job->outcome->passes_ms[pass]));
@@ -151,7 +151,7 @@ static json_t *encode_moment(const struct job_report *job, double after_ms)
 static json_t *encode_details(const struct job_report *job, const struct device_info *device)
 {
     const struct job_outcome *outcome = job->outcome;
-    bool has_result = job->status == JOB_SUCCEEDED;
+    bool has_result = outcome && job->status == JOB_SUCCEEDED;
     json_t *details = json_pack("{so so}", "timings", encode_timings(job), "perf",
                                 has_result ? encode_perf(outcome, device) : json_null());
     if (has_result && outcome->has_verdict)
@@ -191,7 +191,7 @@ static void encode_job(struct buffer *text, const struct job_report *job,
         document_set(&head, "error", error_encode(&job->outcome->error));
     buffer_append_text(text, "{");
     document_write_members(text, head);
-    if (job->status == JOB_SUCCEEDED) {
+    if (job->outcome && job->status == JOB_SUCCEEDED) {
         buffer_append_text(text, ",\"result\":{");
         encode_result(text, job, is_brief);
         buffer_append_text(text, "}");

@@ -39,7 +39,7 @@ int64_t routine_frame_bytes(const struct routine *routine)
 /* A register is free again after its last reader. Those of uniform results are never shared. */
 static void assign_registers(struct routine *routine)
 {
-    int busy_until[FORMULA_MAX_LENGTH];
+    int busy_until[FORMULA_MAX_LENGTH] = {0};
     for (int i = 0; i < routine->formula->length; i++) {
         struct operation *operation = &routine->operations[i];
         int target = operation->is_uniform ? routine->register_count : 0;

@@ -81,7 +81,6 @@ static struct matrix panel(const struct task *task, const struct launch *launch,
     return (struct matrix){buffer, extents[columns], false};
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define DEFINE_INTEGER_PRODUCT(T)                                                              \
     VECTORIZED static void add_product_##T(T *restrict sums, const T *restrict a,              \
                                            const T *restrict b, int64_t rows, int64_t columns, \
@@ -96,7 +95,6 @@ static struct matrix panel(const struct task *task, const struct launch *launch,
     }
 DEFINE_INTEGER_PRODUCT(uint32_t)
 DEFINE_INTEGER_PRODUCT(uint64_t)
-/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void add_product(enum dtype dtype, void *sums, struct matrix a, struct matrix b,
                         const int *extents)

@@ -16,7 +16,7 @@
 /* clang-format on */
 
 struct driver {
-#define DECLARE_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define DECLARE_POINTER(name) __typeof__(name) *name;
     FOR_EACH_DRIVER_FUNCTION(DECLARE_POINTER)
 #undef DECLARE_POINTER
 };

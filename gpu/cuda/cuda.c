@@ -201,7 +201,7 @@ static bool start(struct cuda *cuda, const struct cuda_options *options, struct 
 struct backend *cuda_backend_create(const struct cuda_options *options, struct error *error)
 {
     /* It would make cuBLAS round float32 inputs to 11 bits. */
-    unsetenv("NVIDIA_TF32_OVERRIDE"); /* NOLINT(concurrency-mt-unsafe): before our threads start */
+    unsetenv("NVIDIA_TF32_OVERRIDE");
 
     struct cuda *cuda = allocate_zeroed(sizeof *cuda, error);
     if (!cuda)

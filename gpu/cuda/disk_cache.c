@@ -31,7 +31,6 @@ static struct path path_for(const char *folder, const struct buffer *key, const 
     return path;
 }
 
-/* Also marks the file as used. */
 static bool read_whole(const char *path, struct buffer *file)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -41,7 +40,6 @@ static bool read_whole(const char *path, struct buffer *file)
     bool ok = fstat(descriptor, &status) == 0 &&
               buffer_extend(file, (size_t)smaller(status.st_size, MAX_FILE_BYTES)) &&
               read(descriptor, file->data, file->length) == (ssize_t)file->length;
-    futimens(descriptor, NULL);
     close(descriptor);
     return ok;
 }
@@ -113,13 +111,13 @@ bool disk_cache_write(const char *folder, const struct buffer *key, const struct
 
 struct aged_file {
     char name[32];
-    double used_at;
+    double written_at;
 };
 
 static int newest_first(const void *a, const void *b)
 {
-    double a_time = ((const struct aged_file *)a)->used_at;
-    double b_time = ((const struct aged_file *)b)->used_at;
+    double a_time = ((const struct aged_file *)a)->written_at;
+    double b_time = ((const struct aged_file *)b)->written_at;
     return (a_time < b_time) - (a_time > b_time);
 }
 
@@ -130,7 +128,7 @@ void disk_cache_prune(const char *folder, int keep)
         return;
     struct buffer list = {0};
     const struct dirent *entry = NULL;
-    while ((entry = readdir(listing))) { /* NOLINT(concurrency-mt-unsafe): the listing is ours */
+    while ((entry = readdir(listing))) {
         struct aged_file file = {0};
         struct stat status;
         /* Only our own files, and the drafts that a crash leaves. */
@@ -140,14 +138,14 @@ void disk_cache_prune(const char *folder, int keep)
         if (!is_ours || fstatat(dirfd(listing), entry->d_name, &status, 0) != 0)
             continue;
         memcpy(file.name, entry->d_name, strlen(entry->d_name));
-        file.used_at = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
+        file.written_at = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
         buffer_append(&list, &file, sizeof file);
     }
     struct aged_file *files = (struct aged_file *)list.data;
     size_t count = list.length / sizeof *files;
-    if (count > (size_t)keep)
+    if (files)
         qsort(files, count, sizeof *files, newest_first);
-    for (size_t i = (size_t)keep; i < count; i++)
+    for (size_t i = (size_t)keep; files && i < count; i++)
         unlinkat(dirfd(listing), files[i].name, 0);
     buffer_free(&list);
     closedir(listing);

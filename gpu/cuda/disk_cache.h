@@ -15,5 +15,5 @@ bool disk_cache_read(const char *folder, const struct buffer *key, struct buffer
 /* Creates the folder if need be. False, with errno set, if nothing was stored. */
 bool disk_cache_write(const char *folder, const struct buffer *key, const struct buffer *contents);
 
-/* Removes the files that were used longest ago, until at most `keep` are left. */
+/* Removes the oldest files, until at most `keep` are left. */
 void disk_cache_prune(const char *folder, int keep);

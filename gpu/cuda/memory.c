@@ -35,7 +35,7 @@ static bool map_exportable(struct cuda *cuda, struct mapping *mapping, struct er
         goto unreserve;
     status = driver->cuMemSetAccess(address, bytes, &access, 1);
     if (status == CUDA_SUCCESS) {
-        mapping->address = (char *)address; /* NOLINT(performance-no-int-to-ptr) */
+        mapping->address = (char *)address;
         mapping->handle = handle;
         return true;
     }

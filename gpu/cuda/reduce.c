@@ -16,7 +16,7 @@ static int64_t power_up(int64_t count)
 
 static int64_t power_down(int64_t count)
 {
-    return power_up(count + 1) / 2;
+    return count > 1 ? 2 * power_down(count / 2) : 1;
 }
 
 /* No less than the size of the reducer's state. */
@@ -75,7 +75,7 @@ static void choose_lanes(struct cuda_step *step)
             lanes /= 2;
     }
     step->lanes = formula_copies(task, lanes);
-    int in_flight = (int)power_down(larger(2 * REDUCE_UNROLL / larger(task->input_count, 2), 1));
+    int in_flight = (int)power_down(2 * REDUCE_UNROLL / larger(task->input_count, 2));
     step->unroll = widest ? formula_copies(task, step->lanes * in_flight) / step->lanes : 1;
 }
 
@@ -95,7 +95,7 @@ static void choose_shape(struct cuda_step *step, const struct device_info *info)
     int64_t threads = clamp(wanted / seats, step->along_kept ? 1 : WARP, most);
     int64_t least_kept_lanes = step->along_kept ? smaller(power_up(seats), WARP) : 1;
 
-    int64_t lanes = smaller(power_down(threads), block / least_kept_lanes);
+    int64_t lanes = power_down(smaller(threads, block / least_kept_lanes));
     step->kept_lanes = (int)smaller(block / lanes, power_up(seats));
     step->parts = (int)(threads / lanes);
     step->step.block = lanes * step->kept_lanes;

@@ -14,8 +14,6 @@
 
 #include "gpu/core/portable.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names, types and operators. */
-
 /* A reduction whose state is one value. `combined` is the new value, from `a` and `b`. */
 #define DEFINE_FOLD(NAME, T, combined)                                      \
     struct NAME {                                                           \
@@ -133,5 +131,3 @@
         T deviations = state.squares - state.sum * (state.sum / state.count);              \
         return deviations < 0 ? 0 : deviations;                                            \
     }
-
-/* NOLINTEND(bugprone-macro-parentheses) */

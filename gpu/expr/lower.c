@@ -8,11 +8,11 @@ struct lowering {
     struct builder *builder;
     struct task task;
     struct shape shape; /* what every input is broadcast to */
+    struct instruction *code;
     int length;
     int input_instructions[TASK_MAX_INPUTS];
     struct access inputs[TASK_MAX_INPUTS];
     uint64_t constants[TASK_MAX_CONSTANTS];
-    struct instruction code[FORMULA_MAX_LENGTH];
 };
 
 static int too_many(struct lowering *lowering, int limit, const char *things)
@@ -38,7 +38,6 @@ static int emit_constant(struct lowering *lowering, const struct expr *node)
     int index = lowering->task.constant_count++;
     if (index == TASK_MAX_CONSTANTS)
         return too_many(lowering, TASK_MAX_CONSTANTS, "numbers");
-    lowering->constants[index] = 0;
     scalar_store(node->constant.scalar, node->dtype, &lowering->constants[index]);
     return emit(lowering, (struct instruction){FUNCTION_CONSTANT, node->dtype, {index}});
 }
@@ -140,11 +139,8 @@ static struct axis_group arrange_axes(struct lowering *lowering, unsigned axes,
 static bool add_task(struct builder *builder, struct task task, struct expr *body,
                      unsigned reduced_axes, struct expr *finish)
 {
-    /* Not zeroed whole: its arrays are large, and filled as they are used. */
-    struct lowering lowering;
-    lowering.builder = builder;
-    lowering.task = task;
-    lowering.shape = body->shape;
+    struct instruction code[FORMULA_MAX_LENGTH];
+    struct lowering lowering = {builder, task, body->shape, code};
     struct task *result = &lowering.task;
     if (!emit_formula(&lowering, body, &result->body) ||
         (finish && !emit_formula(&lowering, finish, &result->finish)))

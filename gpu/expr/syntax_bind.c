@@ -17,7 +17,7 @@ static struct expr *bind_node(const struct syntax *syntax, struct scope *scope,
     struct expr *a = operands[0];
     struct expr *b = operands[1] ? operands[1] : a;
     struct scalar folded;
-    if (expr_is_weak(a) && expr_is_weak(b) &&
+    if (a && expr_is_weak(a) && expr_is_weak(b) &&
         fold(syntax->function, a->constant.scalar, b->constant.scalar, &folded))
         return expr_number(builder, folded);
     return operands[1] ? expr_binary(builder, syntax->function, a, b)

@@ -6,6 +6,8 @@
 
 #include "api/job_request.h"
 
+#define JSON(...) #__VA_ARGS__
+
 struct named_array {
     const char *name;
     enum dtype dtype;

@@ -163,13 +163,13 @@ Test(kernels, every_layout)
 Test(kernels, every_skeleton_for_the_oldest_architecture)
 {
     static const char *const jobs[] = {
-        "{\"op\":\"random\",\"shape\":[9],\"distribution\":\"normal\",\"dtype\":\"bfloat16\"}",
-        "{\"op\":\"eval\",\"expr\":\"float16(m)/"
-        "m\",\"fast_math\":true,\"block\":1000,\"out\":\"a\"}",
-        "{\"op\":\"integrate\",\"expr\":\"1/x\",\"from\":1,\"to\":2,\"n\":1e9,\"fast_math\":true}",
-        "{\"op\":\"matmul\",\"a\":\"m\",\"b\":\"m\",\"out\":\"a\"}",
-        "{\"op\":\"transpose\",\"a\":\"m\",\"out\":\"a\"}",
-    };
+        JSON({"op":"random","shape":[9],"distribution":"normal","dtype":"bfloat16"}),
+              JSON({"op":"eval","expr":"float16(m)/m","fast_math":true,"block":1000,"out":"a"}),
+                   JSON({"op":"integrate","expr":"1/x","from":1,"to":2,"n":1e9}),
+                        JSON({"op":"integrate","expr":"1/x","from":1,"to":2,"n":1e9,"fast_math":true}),
+                             JSON({"op":"matmul","a":"m","b":"m","out":"a"}),
+                                  JSON({"op":"transpose","a":"m","out":"a"}),
+                             };
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         cr_assert(compile_job(jobs[i], DTYPE_INT32, 75), "%s", jobs[i]);
 }
