@@ -60,4 +60,12 @@ set(loops cpu/gather.c cpu/loops.c cpu/matmul.c cpu/reducers.c)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
     "-fno-math-errno;-fno-trapping-math;$<$<NOT:$<BOOL:${GPUJOBD_SANITIZE}>>:-O3>")
 
+# Every kernel is compiled at run time by NVRTC, for the GPU at hand, so nvcc is not used.
+if(GPUJOBD_CUDA STREQUAL "AUTO")
+    find_package(CUDAToolkit 12 QUIET)
+elseif(GPUJOBD_CUDA)
+    find_package(CUDAToolkit 12 REQUIRED)
+endif()
+
 add_subdirectory(cuda)
+add_subdirectory(runner)

@@ -1,10 +1,3 @@
-# Every kernel is compiled at run time by NVRTC, for the GPU at hand, so nvcc is not used.
-if(GPUJOBD_CUDA STREQUAL "AUTO")
-    find_package(CUDAToolkit 12 QUIET)
-elseif(GPUJOBD_CUDA)
-    find_package(CUDAToolkit 12 REQUIRED)
-endif()
-
 if(NOT CUDAToolkit_FOUND)
     message(STATUS "Building without the CUDA backend")
     target_sources(gpu PRIVATE absent.c)

@@ -1,6 +1,7 @@
 /* Runs a program again on the CPU, and compares its result with the device's. */
 #pragma once
 
+#include "gpu/core/permission.h"
 #include "gpu/exec/device.h"
 #include "gpu/expr/program.h"
 
@@ -17,12 +18,6 @@ struct verdict {
     double max_abs_error;
     double max_rel_error;
     double cpu_ms;
-};
-
-/* Asked between slices. It returns false, with the error set, to give up. */
-struct permission {
-    bool (*may_go_on)(void *context, struct error *error);
-    void *context;
 };
 
 /* Slow. The program's arrays and the result must be ready. The verdict starts with its options. */

@@ -1,0 +1,3 @@
+target_sources(gpu PRIVATE child.c)
+
+add_subdirectory(compiler)
