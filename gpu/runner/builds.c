@@ -1,0 +1,163 @@
+#include "gpu/runner/builds.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "gpu/core/clock.h"
+#include "gpu/runner/compiler/invocation.h"
+#include "gpu/runner/compiler/protocol.h"
+
+/* A module that a kernel or a job still holds outlives its place in the cache. */
+#define CACHE_MAX_MODULES 256
+#define CACHE_MAX_BYTES (128 * MIB)
+#define PERMISSION_PERIOD_MS 20
+
+struct build {
+    TAILQ_ENTRY(build) link;
+    struct buffer request; /* the key */
+    struct module *module; /* NULL while it is being compiled */
+    int64_t bytes;
+};
+
+TAILQ_HEAD(build_list, build);
+
+struct builds {
+    struct build_options options;
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t compile_ended;
+    struct build_list under_way;
+    int process_count;
+    struct build_list cached; /* the most recently used first */
+    int cached_count;
+    int64_t cached_bytes;
+};
+
+struct builds *builds_create(const struct build_options *options, struct error *error)
+{
+    struct builds *builds = allocate_zeroed(sizeof *builds, error);
+    if (!builds)
+        return NULL;
+    builds->options = *options;
+    pthread_mutex_init(&builds->lock, NULL);
+    clock_condition_init(&builds->compile_ended);
+    TAILQ_INIT(&builds->under_way);
+    TAILQ_INIT(&builds->cached);
+    return builds;
+}
+
+static void free_build(struct build *build)
+{
+    module_release(build->module);
+    buffer_free(&build->request);
+    free(build);
+}
+
+static void shrink_cache(struct builds *builds, int max_count)
+{
+    struct build *oldest = TAILQ_LAST(&builds->cached, build_list);
+    while (oldest && (builds->cached_count > max_count || builds->cached_bytes > CACHE_MAX_BYTES)) {
+        struct build *next = TAILQ_PREV(oldest, build_list, link);
+        TAILQ_REMOVE(&builds->cached, oldest, link);
+        builds->cached_count--;
+        builds->cached_bytes -= oldest->bytes;
+        free_build(oldest);
+        oldest = next;
+    }
+}
+
+void builds_destroy(struct builds *builds)
+{
+    if (!builds)
+        return;
+    shrink_cache(builds, 0);
+    pthread_cond_destroy(&builds->compile_ended);
+    pthread_mutex_destroy(&builds->lock);
+    free(builds);
+}
+
+static struct build *find(const struct build_list *list, const struct buffer *request)
+{
+    struct build *build = NULL;
+    TAILQ_FOREACH (build, list, link) {
+        if (build->request.length == request->length &&
+            memcmp(build->request.data, request->data, request->length) == 0)
+            break;
+    }
+    return build;
+}
+
+/*
+ * Waits until the request is cached, which sets `cached`, or until it is this thread's to compile.
+ * If another thread's compile of it is given up, one of those that waited takes over.
+ */
+static bool await_turn(struct builds *builds, struct build *wanted, struct permission permission,
+                       struct module **cached, struct error *error)
+{
+    for (;;) {
+        pthread_mutex_lock(&builds->lock);
+        struct build *found = find(&builds->cached, &wanted->request);
+        bool may_start = !found && builds->process_count < builds->options.max_processes &&
+                         !find(&builds->under_way, &wanted->request);
+        if (found) {
+            TAILQ_REMOVE(&builds->cached, found, link);
+            TAILQ_INSERT_HEAD(&builds->cached, found, link);
+            *cached = module_retain(found->module);
+        } else if (may_start) {
+            TAILQ_INSERT_HEAD(&builds->under_way, wanted, link);
+            builds->process_count++;
+        } else {
+            clock_wait_until(&builds->compile_ended, &builds->lock,
+                             clock_now_ms() + PERMISSION_PERIOD_MS);
+        }
+        pthread_mutex_unlock(&builds->lock);
+        if (found || may_start)
+            return true;
+        if (!permission_holds(permission, error))
+            return false;
+    }
+}
+
+/* Takes the build. */
+static void end_turn(struct builds *builds, struct build *build, const struct outcome *outcome)
+{
+    pthread_mutex_lock(&builds->lock);
+    TAILQ_REMOVE(&builds->under_way, build, link);
+    builds->process_count--;
+    if (outcome->module && outcome->is_repeatable) {
+        build->module = module_retain(outcome->module);
+        build->bytes = (int64_t)build->request.capacity + outcome->bytes;
+        TAILQ_INSERT_HEAD(&builds->cached, build, link);
+        builds->cached_count++;
+        builds->cached_bytes += build->bytes;
+        shrink_cache(builds, CACHE_MAX_MODULES);
+    } else {
+        free_build(build);
+    }
+    pthread_cond_broadcast(&builds->compile_ended);
+    pthread_mutex_unlock(&builds->lock);
+}
+
+struct module *builds_compile(struct builds *builds, const struct user_source *source,
+                              struct permission permission, double *compile_ms, struct error *error)
+{
+    *compile_ms = 0;
+    struct build *build = allocate_zeroed(sizeof *build, error);
+    if (!build)
+        return NULL;
+    protocol_write_request(&build->request, source, &builds->options);
+    struct module *cached = NULL;
+    bool ok = build->request.failed ? fail_host_memory(error)
+                                    : await_turn(builds, build, permission, &cached, error);
+    if (!ok || cached) {
+        free_build(build);
+        return cached;
+    }
+    double start_ms = clock_now_ms();
+    struct outcome outcome = invoke_compiler(&build->request, &builds->options, permission, error);
+    *compile_ms = clock_now_ms() - start_ms;
+    end_turn(builds, build, &outcome);
+    return outcome.module;
+}
