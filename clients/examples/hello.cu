@@ -1,0 +1,6 @@
+#include <stdio.h>
+
+__global__ void hello()
+{
+    printf("Hello from thread %u of block %u\n", threadIdx.x, blockIdx.x);
+}
