@@ -12,17 +12,34 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
-from loopback import Client, Json, elapsed_ms, expect_status
+from loopback import Client, DaemonError, Json, elapsed_ms, expect_status
 from references import DeviceLibrary, HostLibrary, Library, wall_ms
-from workloads import STOP_LIMIT_MS, Baseline, Input, Kernel, Latency, Stop, Transfer, Workload
+from workloads import (
+    STOP_LIMIT_MS,
+    USER_BLOCK,
+    USER_SOURCE,
+    Baseline,
+    Input,
+    Kernel,
+    Latency,
+    LaunchLatency,
+    LaunchStop,
+    Recovery,
+    Stop,
+    Transfer,
+    UserKernel,
+    Workload,
+)
 
 RUNS = 2
 ROUND_TRIPS = 2000
 # Uneven, so that the stops fall at different points of a slice. The slowest one counts.
 STOP_DELAYS_MS = (110, 230, 470)
 RUNAWAY_TIMEOUT_S = 3
+FAULTS = 3
 
 TINY_JOB = {"op": "add", "a": [1], "b": [2]}
+SMALL_SUM = {"op": "add", "a": "left", "b": "right", "out": "answer"}
 
 
 class WrongAnswerError(Exception):
@@ -42,6 +59,10 @@ class Result:
     target: str | None = None
     relative_error: float | None = None
     problem: str | None = None
+
+
+def _limited(name: str, ms: float, limit_ms: float) -> Result:
+    return Result(name, "ok" if ms <= limit_ms else "MISS", ms=ms, target=f"<= {limit_ms:g} ms")
 
 
 class Bench:
@@ -64,6 +85,14 @@ class Bench:
                     return self._transfer(workload)
                 case Stop():
                     return self._stop(workload)
+                case UserKernel():
+                    return self._user_kernel(workload)
+                case LaunchLatency():
+                    return self._launch_latency(workload)
+                case Recovery():
+                    return self._recovery(workload)
+                case LaunchStop():
+                    return self._launch_stop(workload)
         except WrongAnswerError as error:
             return Result(workload.name, "WRONG", problem=str(error))
         except Exception as error:  # One broken row must not cost the others their figures.
@@ -150,14 +179,18 @@ class Bench:
         return result
 
     def _latency(self, latency: Latency) -> Result:
-        left, right = np.random.default_rng(0).random((2, latency.length), np.float32)
+        return Result(latency.name, ms=self._sum_round_trip_ms(SMALL_SUM, latency.length))
+
+    def _sum_round_trip_ms(self, job: Json, length: int) -> float:
+        """Time a job that adds `left` and `right` into `answer`."""
+        # Fresh values, so that an earlier job's answer is not this one's.
+        left, right = np.random.default_rng().random((2, length), np.float32)
         self._client.upload("left", left)
         self._client.upload("right", right)
-        job = {"op": "add", "a": "left", "b": "right", "out": "answer"}
         self._client.run(job)
         self._expect_bytes("answer", left + right)
         runs = [self._client.round_trips_ms(job, ROUND_TRIPS) for _ in range(RUNS)]
-        return Result(latency.name, ms=min(map(statistics.median, runs)))
+        return min(map(statistics.median, runs))
 
     def _transfer(self, transfer: Transfer) -> Result:
         values = np.random.default_rng().random(transfer.size_bytes // 8)
@@ -188,8 +221,7 @@ class Bench:
             # A status proves little. The work has ended once another job has had the device.
             self._client.run(TINY_JOB)
             times_ms.append(elapsed_ms(told_at))
-        verdict: Literal["ok", "MISS"] = "ok" if max(times_ms) <= STOP_LIMIT_MS else "MISS"
-        return Result(stop.name, verdict, ms=max(times_ms), target=f"<= {STOP_LIMIT_MS} ms")
+        return _limited(stop.name, max(times_ms), STOP_LIMIT_MS)
 
     def _cancel(self, job: Json, delay_ms: int) -> float:
         """Return, once the job has ended, the moment when the cancel was sent."""
@@ -210,3 +242,93 @@ class Bench:
         if time.perf_counter() < deadline:
             raise WrongAnswerError("the job timed out before its deadline")
         return deadline
+
+    # Users' kernels
+
+    @cached_property
+    def _registered_name(self) -> str:
+        return str(self._client.request("PUT", "/v1/kernels/bench", USER_SOURCE.encode())["name"])
+
+    def _launch_job(self, entry: str, *args: object, threads: int = 1) -> Json:
+        shape = {"threads": threads, "block": min(threads, USER_BLOCK)}
+        return {
+            "op": "launch",
+            "kernel": self._registered_name,
+            "entry": entry,
+            "args": args,
+            **shape,
+        }
+
+    def _user_kernel(self, kernel: UserKernel) -> Result:
+        library = self._library
+        assert isinstance(library, DeviceLibrary)
+        inputs = [self._input(array) for array in kernel.inputs]
+        names, length = [array.name for array in kernel.inputs], len(inputs[0])
+        output = {"out": "answer", "like": names[0]}
+        job = self._launch_job(kernel.entry, *names, output, length, threads=length)
+        job["repeat"] = library.passes
+        answer = self._fetch(self._client.run(job)["outputs"]["answer"])
+
+        expected = library.module.empty_like(inputs[0])
+        launch, zero_output = library.raw_kernel(kernel.entry, inputs, expected)
+        launch()
+        if not (expected.min() < expected.max() and library.module.equal(answer, expected)):
+            raise WrongAnswerError("the output is not the one that CuPy's launch gives")
+
+        ours_ms, theirs_ms = [], []
+        for _ in range(RUNS):
+            ours_ms.append(float(self._client.run(job)["timings"]["kernel_ms"]))
+            theirs_ms.append(library.median_ms(launch, untimed=zero_output))
+        ms, reference_ms = min(ours_ms), min(theirs_ms)
+        result = Result(kernel.name, ms=ms, reference="CuPy", reference_ms=reference_ms)
+        result.ratio = reference_ms / ms
+        if self._ratio_targets:
+            # The code is the same, so a time that is much shorter is a wrong measurement.
+            result.target = f"within {kernel.tolerance:.0%} of CuPy"
+            if not abs(ms / reference_ms - 1) <= kernel.tolerance:
+                result.verdict = "MISS"
+        return result
+
+    def _launch_latency(self, latency: LaunchLatency) -> Result:
+        length, output = latency.length, {"out": "answer", "like": "left"}
+        job = self._launch_job("add", "left", "right", output, length, threads=length)
+        built_in_ms = self._sum_round_trip_ms(SMALL_SUM, length)
+        ms = self._sum_round_trip_ms(job, length)
+        result = _limited(latency.name, ms, built_in_ms + latency.limit_ms)
+        result.reference, result.reference_ms, result.ratio = "add", built_in_ms, built_in_ms / ms
+        result.target = f"<= add + {latency.limit_ms:g} ms"
+        return result
+
+    def _recovery(self, recovery: Recovery) -> Result:
+        job = self._launch_job("add", [1], [2], {"out": "answer", "shape": [1]}, 1)
+        times_ms = []
+        for _ in range(FAULTS):
+            error = expect_status(self._client.submit(self._launch_job("write_to", 0)), "failed")[
+                "error"
+            ]
+            if error["code"] != "kernel_fault":
+                raise WrongAnswerError(f"a write through a null pointer gave {error}")
+            times_ms.append(wall_ms(partial(self._client.run, job)))
+            self._expect_bytes("answer", np.array([3], np.float32))
+        return _limited(recovery.name, max(times_ms), recovery.limit_ms)
+
+    def _launch_stop(self, stop: LaunchStop) -> Result:
+        job = self._launch_job("spin", RUNAWAY_TIMEOUT_S * 1000)
+        end_job = self._cancel if stop.cause == "cancel" else self._let_expire
+        times_ms = []
+        for delay_ms in STOP_DELAYS_MS:
+            # With a runner ready, the stop finds the kernel running.
+            self._client.run(self._launch_job("spin", 0))
+            ended_before = self._runners_ended()
+            told_at = end_job(job, delay_ms)
+            # Other jobs would take turns with a kernel that lived on. Its runner's end is proof.
+            while self._runners_ended() == ended_before:
+                if elapsed_ms(told_at) > RUNAWAY_TIMEOUT_S * 1000:
+                    raise DaemonError("the runner outlived its job")
+                time.sleep(0.001)
+            times_ms.append(elapsed_ms(told_at))
+        return _limited(stop.name, max(times_ms), stop.limit_ms)
+
+    def _runners_ended(self) -> int:
+        runners = self._client.request("GET", "/status")["runners"]
+        return int(runners["started"] - runners["count"])

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 import numpy as np
 from loopback import Bytes, elapsed_ms
-from workloads import Baseline, Kernel
+from workloads import USER_BLOCK, USER_SOURCE, Baseline, Kernel
 
 Launch = Callable[[], object]
 
@@ -89,7 +89,16 @@ class DeviceLibrary:
             case _:
                 return "PyTorch", partial(kernel.formula, self._torch, *inputs)
 
-    def median_ms(self, launch: Launch) -> float:
+    def raw_kernel(self, entry: str, inputs: Sequence[Any], output: Any) -> tuple[Launch, Launch]:
+        """Give a function that runs an entry of USER_SOURCE, and one that zeroes its output."""
+        arrays = [self._cupy.asarray(array) for array in (*inputs, output)]
+        length = arrays[-1].size
+        kernel = self._cupy.RawKernel(USER_SOURCE, entry)
+        grid = (math.ceil(length / USER_BLOCK),)
+        launch = partial(kernel, grid, (USER_BLOCK,), (*arrays, np.int32(length)))
+        return launch, partial(arrays[-1].data.memset_async, 0, arrays[-1].nbytes)
+
+    def median_ms(self, launch: Launch, untimed: Launch = lambda: None) -> float:
         cuda = self._torch.cuda
         event = partial(cuda.Event, enable_timing=True)
         spans = [(event(), event()) for _ in range(self.passes)]
@@ -98,6 +107,7 @@ class DeviceLibrary:
         # run back to back, and no span includes the time that Python takes to launch.
         cuda._sleep(10_000_000)
         for start, end in spans:
+            untimed()
             start.record()
             launch()
             end.record()

@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 from typing import Any, Literal
 
 from loopback import Json
 
 STOP_LIMIT_MS = 200
+USER_SOURCE = Path(__file__).with_name("user_kernels.cu").read_text()
+USER_BLOCK = 256
 
 
 class Baseline(Enum):
@@ -82,7 +85,47 @@ class Stop:
     inputs: tuple[Input, ...]
 
 
-Workload = Kernel | Latency | Transfer | Stop
+@dataclass(frozen=True)
+class UserKernel:
+    """An entry of USER_SOURCE, whose `kernel_ms` is held against CuPy's time for the same text.
+
+    It takes the inputs, an output like the first of them, and their length.
+    """
+
+    name: str
+    entry: str
+    inputs: tuple[Input, ...]
+    tolerance: float
+
+
+@dataclass(frozen=True)
+class LaunchLatency:
+    """How much longer than Latency's round trip the same sum takes as a registered kernel."""
+
+    name: str
+    length: int
+    limit_ms: float
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """The round trip of the launch that follows a fault."""
+
+    name: str
+    limit_ms: float
+
+
+@dataclass(frozen=True)
+class LaunchStop:
+    """The time from a cancel or a deadline until a user's kernel and its runner have ended."""
+
+    name: str
+    cause: Literal["cancel", "deadline"]
+    limit_ms: float
+
+
+LaunchWorkload = UserKernel | LaunchLatency | Recovery | LaunchStop
+Workload = Kernel | Latency | Transfer | Stop | LaunchWorkload
 
 
 def _required(ratio: float, baseline: Baseline = Baseline.CEILING) -> Target:
@@ -164,6 +207,20 @@ def _kernels(small: bool) -> list[Kernel]:
     # fmt: on
 
 
+def _launches(small: bool) -> list[LaunchWorkload]:
+    shrink = 64 if small else 1
+    u, v = (Input(name, "float32", (2**28 // shrink,)) for name in "uv")
+    ratios = Input("ratios", "float64", (2**24 // shrink,))
+    return [
+        UserKernel("launch-memory", "add", (u, v), tolerance=0.02),
+        UserKernel("launch-arithmetic", "series", (ratios,), tolerance=0.02),
+        LaunchLatency("launch-latency", 1024, limit_ms=0.4),
+        Recovery("launch-after-fault", limit_ms=1000),
+        LaunchStop("launch-cancel", "cancel", limit_ms=500),
+        LaunchStop("launch-deadline", "deadline", limit_ms=500),
+    ]
+
+
 def _stops(backend: str) -> list[Stop]:
     """These never shrink: each must still be running when it is told to stop."""
     column = Input("column", "float64", (2**20, 1))
@@ -193,5 +250,6 @@ def all_workloads(backend: str, small: bool) -> list[Workload]:
         Latency("latency", 1024),
         Transfer("upload", transfer_bytes),
         Transfer("download", transfer_bytes),
+        *(_launches(small) if backend == "cuda" else []),
         *_stops(backend),
     ]
