@@ -110,6 +110,12 @@ def client(connect: Callable[..., Client]) -> Client:
 
 
 @pytest.fixture
+def lab(connect: Callable[..., Client]) -> Client:
+    """An empty workspace that the tests of users' kernels share, so that they share its runner."""
+    return connect("lab")
+
+
+@pytest.fixture
 def launcher(
     tmp_path_factory: pytest.TempPathFactory, default_flags: dict[str, object]
 ) -> Iterator[Launcher]:

@@ -64,6 +64,25 @@ def test_reductions_stand_anywhere(client, expr):
     assert_close(client.evaluate(expr, **arrays), evaluate(expr, **arrays), ulps=64, atol=1e-13)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "float64"])
+@pytest.mark.parametrize(
+    "expr",
+    [
+        *["a @ b", "a @ v", "v @ b", "v @ v", "a @ b @ a", "stack @ b", "(a + 1) @ (b - 2)"],
+        *["1 + a @ b", "a * a @ b", "a @ b * 2", "-a @ b ** 2", "sum(a @ b, axis=0)"],
+    ],
+)
+def test_matrix_products_stand_anywhere(client, expr, dtype):
+    shapes = {"a": (5, 7), "b": (7, 5), "v": 7, "stack": (2, 5, 7)}
+    arrays = {name: whole(dtype, shape, 1, 9) for name, shape in shapes.items()}
+    assert_same(client.evaluate(expr, **arrays), evaluate(expr, **arrays))
+
+
+@pytest.mark.parametrize("expr", ["a @ a", "a @ 2"])
+def test_matrices_that_do_not_multiply(client, expr):
+    client.refusal("shape_mismatch", "eval", expr=expr, vars={"a": [[1, 2, 3], [4, 5, 6]]})
+
+
 def test_vars_come_before_resident_arrays(client):
     client.upload("a", np.array([1, 2]))
     client.upload("b", np.array([10, 20]))
@@ -120,7 +139,7 @@ def test_a_syntax_error_gives_its_column(client, expr, column):
     "expr",
     [
         *["", " ", "()", "1e", "1..2", "sin()", "sin(a, a)", "where(a, a)", "sin(a, axis=0)"],
-        *["sum(a, axes=0)", "sum(a, ddof=1)", "sum(a, axis=a)", "a @ a", "a.T", "a[0]"],
+        *["sum(a, axes=0)", "sum(a, ddof=1)", "sum(a, axis=a)", "a @", "@ a", "a.T", "a[0]"],
         pytest.param("(" * 5000 + "a" + ")" * 5000, id="deep parentheses"),
         pytest.param("-" * 10_000 + "a", id="deep negation"),
         pytest.param("a" + "+a" * 100_000, id="long chain"),

@@ -49,6 +49,7 @@ def test_a_new_daemon_counts_from_zero(sole_client, backend):
     assert status["jobs"] == {"succeeded": 0, "failed": 0, "cancelled": 0, "timed_out": 0}
     assert status["arrays"] == {"count": 0, "bytes": 0}
     assert status["transfers"] == {"h2d_bytes": 0, "d2h_bytes": 0}
+    assert status["runners"] == {"count": 0, "limit": 4, "started": 0}
     assert status["memory"]["limit_bytes"] > 0
 
     for name in "abcd":
@@ -144,7 +145,8 @@ def test_what_a_cpu_lacks_is_null(launcher):
 
 
 def test_the_catalog_lists_every_op_once(client):
-    assert sorted(op["name"] for op in client.get("/v1/ops")["ops"]) == sorted(OPS)
+    # The example of `launch` needs a GPU, and is tested with users' kernels.
+    assert sorted(op["name"] for op in client.get("/v1/ops")["ops"]) == sorted([*OPS, "launch"])
 
 
 @pytest.mark.parametrize("name", sorted(OPS))

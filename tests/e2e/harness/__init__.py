@@ -2,4 +2,6 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness.client", "harness.daemon", "harness.oracle")
+pytest.register_assert_rewrite(
+    "harness.client", "harness.daemon", "harness.kernels", "harness.oracle"
+)

@@ -31,8 +31,11 @@ ERROR_STATUS = {
     "too_large": 413,
     "shape_mismatch": 422,
     "dtype_mismatch": 422,
+    "compile_error": 422,
     "invalid_launch": 422,
+    "kernel_fault": 422,
     "timed_out": 422,
+    "needs_gpu": 422,
     "queue_full": 429,
     "unavailable": 503,
     "out_of_memory": 507,
@@ -169,6 +172,9 @@ class Client:
     def names(self) -> list[str]:
         return sorted(array["name"] for array in self.get("/v1/arrays")["arrays"])
 
+    def kernel_names(self) -> list[str]:
+        return sorted(kernel["name"] for kernel in self.get("/v1/kernels")["kernels"])
+
     def used_bytes(self) -> int:
         return int(self.get("/status")["memory"]["used_bytes"])
 
@@ -246,3 +252,5 @@ class Client:
             self.wait(unfinished[-1])
         for name in self.names():
             self.delete(name)
+        for name in self.kernel_names():
+            assert self.request("DELETE", f"/v1/kernels/{name}").status == 204
