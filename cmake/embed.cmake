@@ -1,4 +1,7 @@
-# Writes OUTPUT, a C file that holds each of FILES as text, under its path.
+# Writes OUTPUT, a C file that holds each of FILES as text, under its path, in a table called TABLE.
+if(NOT TABLE)
+    set(TABLE embedded_kernel_files)
+endif()
 set(arrays "")
 set(rows "")
 foreach(path IN LISTS FILES)
@@ -9,4 +12,4 @@ foreach(path IN LISTS FILES)
     string(APPEND rows "    {\"${path}\", (const char *)${name}},\n")
 endforeach()
 file(WRITE "${OUTPUT}" "#include \"gpu/cuda/compiler.h\"\n\n${arrays}\n"
-    "const struct embedded_file embedded_kernel_files[] = {\n${rows}    {0},\n};\n")
+    "const struct embedded_file ${TABLE}[] = {\n${rows}    {0},\n};\n")

@@ -1,0 +1,155 @@
+#include "gpu/runner/compiler/program/host_code.h"
+
+#include <stdlib.h>
+
+#define DEVICE_WORDS "__global__ __device__ __constant__ __shared__ __managed__"
+
+/* A macro, or a declaration that is needed only if something that is needed names it. */
+struct node {
+    const char *name;
+    const struct token *first;
+    const struct token *end;
+    bool is_macro;
+    bool is_needed;
+    struct node *next_unread;
+};
+
+struct graph {
+    struct node *nodes;
+    size_t count;
+    size_t sorted_count;
+    struct node *unread; /* needed, though what they name is not marked yet */
+};
+
+const struct token *host_code_find_program(struct tokens code, const struct outline *outline)
+{
+    for (const struct declaration *each = outline->declarations; each; each = each->next) {
+        if (each->parameters && each->name && is_same(each->name->text, "main") && !*each->scope)
+            return each->name;
+    }
+    for (const struct token *token = code.items; *token->text; token++) {
+        if (is_same(token->text, "<<<") && !is_same(token[-1].text, "operator"))
+            return token;
+    }
+    return NULL;
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+    return strcmp(((const struct node *)a)->name, ((const struct node *)b)->name);
+}
+
+static void sort(struct graph *graph)
+{
+    qsort(graph->nodes, graph->count, sizeof *graph->nodes, compare_nodes);
+    graph->sorted_count = graph->count;
+}
+
+static struct node *find(const struct graph *graph, const char *name)
+{
+    return bsearch(&(struct node){name}, graph->nodes, graph->sorted_count, sizeof *graph->nodes,
+                   compare_nodes);
+}
+
+static void add_macros(struct graph *graph, struct tokens tokens)
+{
+    for (const struct token *token = tokens.items; *token->text; token++) {
+        if (!token_starts_directive(token, "define"))
+            continue;
+        const struct token *end = token;
+        while (end->directive == token->directive)
+            end++;
+        graph->nodes[graph->count++] = (struct node){token[2].text, token, end, .is_macro = true};
+    }
+}
+
+/* A macro may stand for an annotation. The graph's sorted nodes must be the macros alone. */
+static bool may_be_annotated(const struct graph *graph, const struct declaration *declaration)
+{
+    for (const struct token *token = declaration->first; token <= declaration->name; token++) {
+        if (find(graph, token->text))
+            return true;
+    }
+    return tokens_mention(declaration->first, declaration->end, DEVICE_WORDS) ||
+           tokens_mention(declaration->first, declaration->name + 1, "constexpr operator");
+}
+
+/* Few kinds qualify, so that a mistake in the device code is reported rather than dropped. */
+static bool is_host_kind(const struct declaration *declaration, bool names_are_pasted)
+{
+    const struct token *first = declaration->first;
+    if (declaration->parameters)
+        return declaration->name > first && !is_same(declaration->parameters[1].text, "*");
+    if (names_are_pasted || declaration->is_template)
+        return false;
+    if (declaration->body)
+        return is_among(first->text, "struct class") && is_same(declaration->end[-2].text, "}");
+    const char *type = first[is_same(first->text, "static")].text;
+    return ends_with(type, "_t") || tokens_mention(first, declaration->name, "std FILE");
+}
+
+/* A member that is defined outside its class is needed if the class is. */
+static const char *key_of(const struct token *name)
+{
+    name -= is_same(name[-1].text, "~");
+    return is_same(name[-1].text, "::") ? name[-2].text : name->text;
+}
+
+static void mark_named(struct graph *graph, const struct token *first, const struct token *end)
+{
+    for (const struct token *token = first; token < end; token++) {
+        struct node *node = token->is_word ? find(graph, token->text) : NULL;
+        if (!node || node->is_needed)
+            continue;
+        while (node > graph->nodes && is_same(node[-1].name, token->text))
+            node--;
+        for (; node < graph->nodes + graph->count && is_same(node->name, token->text); node++) {
+            node->is_needed = true;
+            node->next_unread = graph->unread;
+            graph->unread = node;
+        }
+    }
+}
+
+/* Lines keep their numbers, and directives stay. */
+static void blank(char *text, const struct node *node)
+{
+    for (const struct token *token = node->first; token < node->end; token++) {
+        for (size_t i = 0; token->text[i]; i++)
+            text[token->offset + i] = token->text[i] == '\n' ? '\n' : ' ';
+    }
+}
+
+void host_code_blank(char *text, struct tokens all, const struct outline *outline,
+                     struct tokens outside)
+{
+    size_t most = (size_t)all.count + (size_t)outside.count;
+    struct graph graph = {scratch_allocate(most, sizeof *graph.nodes)};
+    add_macros(&graph, all);
+    add_macros(&graph, outside);
+    sort(&graph);
+
+    bool names_are_pasted = tokens_mention(all.items, all.items + all.count, "##");
+    struct node *roots = scratch_allocate(most, sizeof *roots);
+    size_t root_count = 0;
+    for (const struct declaration *each = outline->declarations; each; each = each->next) {
+        if (each->name && is_host_kind(each, names_are_pasted) && !may_be_annotated(&graph, each))
+            graph.nodes[graph.count++] = (struct node){key_of(each->name), each->first, each->end};
+        else
+            roots[root_count++] = (struct node){.first = each->first, .end = each->end};
+    }
+    sort(&graph);
+
+    mark_named(&graph, outside.items, outside.items + outside.count);
+    for (size_t i = 0; i < root_count; i++)
+        mark_named(&graph, roots[i].first, roots[i].end);
+    while (graph.unread) {
+        const struct node *node = graph.unread;
+        graph.unread = node->next_unread;
+        mark_named(&graph, node->first, node->end);
+    }
+    for (size_t i = 0; i < graph.count; i++) {
+        if (!graph.nodes[i].is_needed && !graph.nodes[i].is_macro)
+            blank(text, &graph.nodes[i]);
+    }
+}

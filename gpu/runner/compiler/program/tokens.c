@@ -1,0 +1,146 @@
+#include "gpu/runner/compiler/program/tokens.h"
+
+#include <ctype.h>
+
+#include "gpu/runner/compiler/program/scratch.h"
+
+#define MARGIN_TOKENS 4
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define WINDOWS_HARD_SPACE '\xa0'
+#define DOS_END_OF_FILE '\x1a'
+
+/* 0 if no UTF-8 character starts here. */
+static size_t character_bytes(const char *text)
+{
+    unsigned char first = (unsigned char)*text;
+    size_t length = first < 0x80 ? 1 : first < 0xc2 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
+    for (size_t i = 1; i < length; i++) {
+        if (((unsigned char)text[i] & 0xc0) != 0x80)
+            return 0;
+    }
+    return first < 0xf5 ? length : 0;
+}
+
+char *text_normalize(const char *text)
+{
+    if (starts_with(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    char *copy = scratch_allocate(strlen(text) + 2, 1);
+    char *end = copy;
+    while (*text) {
+        size_t length = character_bytes(text);
+        if (*text == '\r') {
+            *end++ = '\n';
+            length += text[1] == '\n';
+        } else if (*text == WINDOWS_HARD_SPACE || *text == DOS_END_OF_FILE) {
+            *end++ = ' ';
+        } else if (length == 0) {
+            *end++ = '?';
+        } else {
+            end = mempcpy(end, text, length);
+        }
+        text += length ? length : 1;
+    }
+    *end = '\n';
+    return copy;
+}
+
+static const char *past(const char *text, const char *closing)
+{
+    const char *found = strstr(text, closing);
+    return found ? found + strlen(closing) : text + strlen(text);
+}
+
+/* Stops at the closing character, or else at the end of the line, spliced lines counting as one. */
+static const char *find_in_line(const char *text, char closing)
+{
+    while (*text && *text != closing && *text != '\n')
+        text += text[0] == '\\' && text[1] && (text[1] == '\n' || closing != '\n') ? 2 : 1;
+    return text;
+}
+
+/* Returns `text` itself if neither a space nor a comment starts there. */
+static const char *past_blank(const char *text)
+{
+    if (starts_with(text, "/*"))
+        return past(text + 2, "*/");
+    if (starts_with(text, "//"))
+        return find_in_line(text, '\n');
+    if (starts_with(text, "\\\n"))
+        return text + 2;
+    return isspace((unsigned char)*text) ? text + 1 : text;
+}
+
+static const char *past_token(const char *text)
+{
+    if (starts_with(text, "R\"")) {
+        size_t length = strcspn(text + 2, "(\n");
+        return past(text + 2 + length, scratch_printf(")%.*s\"", (int)length, text + 2));
+    }
+    if (*text == '"' || *text == '\'') {
+        const char *end = find_in_line(text + 1, *text);
+        return *end == *text ? end + 1 : end;
+    }
+    if (isdigit((unsigned char)*text))
+        return text + strspn(text, IDENTIFIER_CHARACTERS ".'");
+    if (isalpha((unsigned char)*text) || *text == '_')
+        return text + strspn(text, IDENTIFIER_CHARACTERS);
+    if (starts_with(text, "<<<"))
+        return text + 3;
+    return starts_with(text, "::") || starts_with(text, "##") ? text + 2 : text + 1;
+}
+
+static void add_margin(struct buffer *items)
+{
+    for (int i = 0; i < MARGIN_TOKENS; i++)
+        buffer_append(items, &(struct token){.text = ""}, sizeof(struct token));
+}
+
+static struct tokens finish(struct buffer *items)
+{
+    add_margin(items);
+    int count = (int)(items->length / sizeof(struct token)) - 2 * MARGIN_TOKENS;
+    const struct token *first = (void *)scratch_take(items);
+    return (struct tokens){first + MARGIN_TOKENS, count};
+}
+
+struct tokens tokens_scan(const char *text)
+{
+    struct buffer items = {0};
+    add_margin(&items);
+    int line = 1;
+    int directive = 0;
+    for (const char *at = text; *at;) {
+        const char *end = past_blank(at);
+        if (*at == '\n') {
+            directive = 0;
+        } else if (end == at) {
+            end = past_token(at);
+            if (*at == '#' && !directive)
+                directive = line;
+            struct token token = {scratch_copy(at, (size_t)(end - at)), (size_t)(at - text), line,
+                                  isalpha((unsigned char)*at) || *at == '_', directive};
+            buffer_append(&items, &token, sizeof token);
+        }
+        for (; at < end; at++)
+            line += *at == '\n';
+    }
+    return finish(&items);
+}
+
+struct tokens tokens_of_code(struct tokens all)
+{
+    struct buffer items = {0};
+    add_margin(&items);
+    for (int i = 0; i < all.count; i++) {
+        if (!all.items[i].directive)
+            buffer_append(&items, &all.items[i], sizeof(struct token));
+    }
+    return finish(&items);
+}
+
+bool token_starts_directive(const struct token *token, const char *name)
+{
+    return token->directive && token[-1].directive != token->directive &&
+           is_same(token[1].text, name);
+}

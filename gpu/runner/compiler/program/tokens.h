@@ -1,0 +1,30 @@
+/* Splits source into tokens, without preprocessing it. Comments are dropped. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct token {
+    const char *text; /* a word, a literal, "::", "##", "<<<" or one character */
+    size_t offset;
+    int line;
+    bool is_word;
+    int directive; /* the line on which its directive starts; 0 outside any */
+};
+
+/* A few empty tokens lie before and after the items, so that looking around needs no checks. */
+struct tokens {
+    const struct token *items;
+    int count;
+};
+
+/* A copy in UTF-8 with no byte-order mark, whose lines are the same but end in LF. */
+char *text_normalize(const char *text);
+
+struct tokens tokens_scan(const char *text);
+
+/* Those that are in no directive. */
+struct tokens tokens_of_code(struct tokens all);
+
+/* Whether the token is the # that starts such a directive. */
+bool token_starts_directive(const struct token *token, const char *name);
