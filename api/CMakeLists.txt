@@ -8,6 +8,9 @@ add_library(api STATIC
     fields.c
     job_report.c
     job_request.c
+    kernel.c
+    launch_report.c
+    launch_request.c
     operand.c
     status.c
 )

@@ -4,19 +4,14 @@
 #include <sys/random.h>
 
 #include "api/fields.h"
+#include "api/launch_request.h"
 #include "api/operand.h"
 #include "gpu/core/name.h"
 
 /* A fresh seed survives a reader that keeps numbers as float64. */
 #define FRESH_SEED_BITS 53
-
-struct decoding {
-    json_t *value;
-    const char *name;
-    const struct parameter *parameter;
-    struct arena *arena;
-    struct error *error;
-};
+/* Names are looked up one by one, under the workspace's lock. */
+#define MAX_VARIABLES 256
 
 static bool decode_operand(const struct decoding *in, struct argument *out)
 {
@@ -27,6 +22,9 @@ static bool decode_variables(const struct decoding *in, struct argument *out)
 {
     if (!json_is_object(in->value))
         return field_fail(in->value, in->name, "an object of names and operands", in->error);
+    if (json_object_size(in->value) > MAX_VARIABLES)
+        return fail(in->error, ERROR_INVALID_REQUEST, "%s can hold at most %d names", in->name,
+                    MAX_VARIABLES);
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (in->value, key, value) {
@@ -114,6 +112,16 @@ static bool decode_slice(const struct decoding *in, struct argument *out)
            slice_parse(text, slice, in->error);
 }
 
+static bool decode_text(const struct decoding *in, struct argument *out)
+{
+    return field_keep_text(in->value, in->name, in->arena, &out->text, in->error);
+}
+
+static bool decode_amount(const struct decoding *in, struct argument *out)
+{
+    return field_amount(in->value, in->name, &out->amount, in->error);
+}
+
 static const struct {
     const char *name;
     bool (*decode)(const struct decoding *in, struct argument *out);
@@ -130,6 +138,12 @@ static const struct {
     [PARAMETER_SHAPE] = {"shape", decode_shape},
     [PARAMETER_INTEGERS] = {"integers", decode_integers},
     [PARAMETER_SLICE] = {"slice", decode_slice},
+    [PARAMETER_TEXT] = {"text", decode_text},
+    [PARAMETER_AMOUNT] = {"number", decode_amount},
+    [PARAMETER_DEFINES] = {"defines", launch_decode_defines},
+    [PARAMETER_ARGUMENTS] = {"arguments", launch_decode_arguments},
+    [PARAMETER_EXPECTATIONS] = {"expressions", launch_decode_expectations},
+    [PARAMETER_SWEEP] = {"rows", launch_decode_sweep},
 };
 
 static bool draw_seed(struct argument *argument, struct error *error)

@@ -4,6 +4,15 @@
 #include "api/document.h"
 #include "gpu/ops/op.h"
 
+/* A parameter's value, on its way to an argument. */
+struct decoding {
+    json_t *value;
+    const char *name;
+    const struct parameter *parameter;
+    struct arena *arena;
+    struct error *error;
+};
+
 /* `value` is NULL if the job left the parameter out. Copies what it keeps into the arena. */
 bool argument_decode(json_t *value, const struct parameter *parameter, struct arena *arena,
                      struct argument *argument, struct error *error);

@@ -36,11 +36,32 @@ bool field_check_key(const char *key, const char *owner, const char *const *know
     return false;
 }
 
+bool field_check_keys(json_t *object, const char *owner, const char *const *known,
+                      struct error *error)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (object, key, value) {
+        if (!field_check_key(key, owner, known, error))
+            return false;
+    }
+    return true;
+}
+
 bool field_text(const json_t *value, const char *name, const char **text, struct error *error)
 {
     *text = json_string_value(value);
     if (!*text)
         field_fail(value, name, "a string", error);
+    return *text;
+}
+
+bool field_keep_text(const json_t *value, const char *name, struct arena *arena, const char **text,
+                     struct error *error)
+{
+    if (!field_text(value, name, text, error))
+        return false;
+    *text = arena_copy(arena, *text, json_string_length(value), error);
     return *text;
 }
 

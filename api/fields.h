@@ -5,6 +5,7 @@
 #pragma once
 
 #include "api/document.h"
+#include "gpu/core/arena.h"
 
 bool field_fail(const json_t *value, const char *name, const char *expected, struct error *error);
 
@@ -12,7 +13,14 @@ bool field_fail(const json_t *value, const char *name, const char *expected, str
 bool field_check_key(const char *key, const char *owner, const char *const *known,
                      struct error *error);
 
+/* The same for every key of an object. */
+bool field_check_keys(json_t *object, const char *owner, const char *const *known,
+                      struct error *error);
+
 bool field_text(const json_t *value, const char *name, const char **text, struct error *error);
+/* The same, as a copy in the arena. */
+bool field_keep_text(const json_t *value, const char *name, struct arena *arena, const char **text,
+                     struct error *error);
 bool field_boolean(const json_t *value, const char *name, bool *boolean, struct error *error);
 bool field_dtype(const json_t *value, const char *name, enum dtype *dtype, struct error *error);
 

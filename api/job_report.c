@@ -119,18 +119,26 @@ static json_t *encode_deviation(double value)
     return isinf(value) ? json_string("Infinity") : json_real(value);
 }
 
-static json_t *encode_verdict(const struct job_outcome *outcome)
+json_t *job_encode_verdict(const struct verdict *verdict)
 {
-    const struct verdict *verdict = &outcome->verdict;
+    return json_pack("{sb sI so so}", "ok", verdict->mismatches == 0, "mismatches",
+                     (json_int_t)verdict->mismatches, "max_abs_error",
+                     encode_deviation(verdict->max_abs_error), "max_rel_error",
+                     encode_deviation(verdict->max_rel_error));
+}
+
+static json_t *encode_verification(const struct job_outcome *outcome)
+{
     if (error_is_set(&outcome->verify_error))
         return json_pack("{sn so}", "ok", "error", error_encode(&outcome->verify_error));
-    return json_pack(
-        "{sb sI so so so so sf sf si}", "ok", verdict->mismatches == 0, "mismatches",
-        (json_int_t)verdict->mismatches, "max_abs_error", encode_deviation(verdict->max_abs_error),
-        "max_rel_error", encode_deviation(verdict->max_rel_error), "cpu_ms",
-        document_milliseconds(verdict->cpu_ms), "speedup",
-        document_reading(verdict->cpu_ms / outcome->kernel_ms), "rtol", verdict->options.rtol,
-        "atol", fmin(verdict->options.atol, DBL_MAX), "threads", verdict->options.threads);
+    const struct verdict *verdict = &outcome->verdict;
+    json_t *body = job_encode_verdict(verdict);
+    document_set(&body, "cpu_ms", document_milliseconds(verdict->cpu_ms));
+    document_set(&body, "speedup", document_reading(verdict->cpu_ms / outcome->kernel_ms));
+    document_set(&body, "rtol", json_real(verdict->options.rtol));
+    document_set(&body, "atol", json_real(fmin(verdict->options.atol, DBL_MAX)));
+    document_set(&body, "threads", json_integer(verdict->options.threads));
+    return body;
 }
 
 /* RFC 3339, some time after the job was created; null if that time is negative. */
@@ -155,7 +163,7 @@ static json_t *encode_details(const struct job_report *job, const struct device_
     json_t *details = json_pack("{so so}", "timings", encode_timings(job), "perf",
                                 has_result ? encode_perf(outcome, device) : json_null());
     if (has_result && outcome->has_verdict)
-        document_set(&details, "verify", encode_verdict(outcome));
+        document_set(&details, "verify", encode_verification(outcome));
     if (has_result && outcome->grid)
         document_set(&details, "launch",
                      json_pack("{s[I] s[I]}", "grid", (json_int_t)outcome->grid, "block",
@@ -191,7 +199,10 @@ static void encode_job(struct buffer *text, const struct job_report *job,
         document_set(&head, "error", error_encode(&job->outcome->error));
     buffer_append_text(text, "{");
     document_write_members(text, head);
-    if (job->outcome && job->status == JOB_SUCCEEDED) {
+    const struct buffer *launch = job->outcome ? &job->outcome->launch_members : NULL;
+    if (launch && launch->length > 0) {
+        buffer_append(text, launch->data, is_brief ? 0 : launch->length);
+    } else if (job->outcome && job->status == JOB_SUCCEEDED) {
         buffer_append_text(text, ",\"result\":{");
         encode_result(text, job, is_brief);
         buffer_append_text(text, "}");

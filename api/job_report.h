@@ -27,8 +27,11 @@ struct job_outcome {
     int pass_count; /* 0 unless `repeat` was asked for */
     double *passes_ms;
 
+    /* What launch_encode wrote; empty for any other op. */
+    struct buffer launch_members;
+
     /* The rest only if it succeeded. */
-    enum dtype dtype;
+    enum dtype dtype; /* of the result, if it is not a launch */
     struct shape shape;
     void *elements; /* NULL if they stay on the device */
     struct cost cost;
@@ -66,6 +69,9 @@ void job_encode(struct buffer *text, const struct job_report *job,
 /* In a list, only a 0-dimensional result carries its data. */
 void job_encode_list(struct buffer *text, const struct job_report *jobs, int count, bool has_more,
                      const struct device_info *device);
+
+/* {"ok", "mismatches", "max_abs_error", "max_rel_error"} */
+json_t *job_encode_verdict(const struct verdict *verdict);
 
 /* The value of a Server-Timing header. */
 void job_encode_server_timing(struct buffer *text, const struct job_report *job);

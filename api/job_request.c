@@ -5,23 +5,19 @@
 #include "api/argument.h"
 #include "api/fields.h"
 #include "gpu/core/name.h"
+#include "gpu/ops/launch/launch.h"
 
 #define MAX_VERIFY_THREADS 1024
 #define MAX_LAUNCH_RANK 3
 #define MAX_BLOCK 1024
 
-static bool keep_text(json_t *value, const char *name, struct plan *plan, const char **text,
-                      struct error *error)
-{
-    if (!field_text(value, name, text, error))
-        return false;
-    *text = arena_copy(&plan->arena, *text, strlen(*text), error);
-    return *text;
-}
-
 static bool decode_out(json_t *value, const char *name, struct plan *plan, struct error *error)
 {
-    return keep_text(value, name, plan, &plan->out, error) && name_check(plan->out, error);
+    if (plan->op->build_outputs)
+        return fail(error, ERROR_INVALID_REQUEST, "%s names its outputs in args, as {\"out\":name}",
+                    plan->op->name);
+    return field_keep_text(value, name, &plan->arena, &plan->out, error) &&
+           name_check(plan->out, error);
 }
 
 static bool decode_label(json_t *value, const char *name, struct plan *plan, struct error *error)
@@ -29,7 +25,7 @@ static bool decode_label(json_t *value, const char *name, struct plan *plan, str
     if (json_string_length(value) > JOB_MAX_LABEL_BYTES)
         return fail(error, ERROR_INVALID_REQUEST, "label is longer than %d bytes",
                     JOB_MAX_LABEL_BYTES);
-    return keep_text(value, name, plan, &plan->label, error);
+    return field_keep_text(value, name, &plan->arena, &plan->label, error);
 }
 
 static bool decode_timeout(json_t *value, const char *name, struct plan *plan, struct error *error)
@@ -74,6 +70,8 @@ static bool decode_launch_shape(json_t *value, const char *name, struct plan *pl
                                 struct error *error)
 {
     struct shape shape;
+    if (plan->op == &op_launch) /* has them as parameters of its own */
+        return true;
     if (!plan->op->takes_launch_shape)
         return fail(error, ERROR_INVALID_REQUEST,
                     "%s applies to elementwise ops and integrate, not to %s", name, plan->op->name);

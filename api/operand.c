@@ -69,12 +69,8 @@ static bool decode_object(json_t *object, const char *name, struct arena *arena,
 {
     /* The last three let a job's result be pasted in as it came. */
     static const char *const keys[] = {"data", "dtype", "shape", "name", "bytes", "seed", NULL};
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (object, key, value) {
-        if (!field_check_key(key, name, keys, error))
-            return false;
-    }
+    if (!field_check_keys(object, name, keys, error))
+        return false;
     const json_t *data = json_object_get(object, "data");
     const json_t *dtype = json_object_get(object, "dtype");
     const json_t *shape = json_object_get(object, "shape");

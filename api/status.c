@@ -61,6 +61,13 @@ static json_t *encode_memory(const struct status_report *status)
                      (json_int_t)usage.cached_bytes, "limit_bytes", (json_int_t)usage.limit_bytes);
 }
 
+static json_t *encode_runners(const struct status_report *status)
+{
+    struct runner_census census = runners_census(status->device->runners);
+    return json_pack("{si si sI}", "count", census.count, "limit", census.limit, "started",
+                     (json_int_t)census.started);
+}
+
 static json_t *encode_transfers(const struct status_report *status)
 {
     return json_pack("{sI sI}", "h2d_bytes", (json_int_t)status->device->uploaded_bytes,
@@ -92,6 +99,7 @@ json_t *status_encode(const struct status_report *status)
     document_set(&body, "jobs", encode_jobs(status));
     document_set(&body, "arrays", encode_arrays(status));
     document_set(&body, "memory", encode_memory(status));
+    document_set(&body, "runners", encode_runners(status));
     document_set(&body, "transfers", encode_transfers(status));
     document_set(&body, "workspaces", encode_workspaces(status));
     return body;

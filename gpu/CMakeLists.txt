@@ -36,6 +36,7 @@ add_library(gpu STATIC
     expr/fold.c
     expr/function.c
     expr/lower.c
+    expr/product.c
     expr/program.c
     expr/statistic.c
     expr/syntax_bind.c
@@ -45,6 +46,12 @@ add_library(gpu STATIC
     ops/create.c
     ops/elementwise.c
     ops/expression.c
+    ops/launch/compare.c
+    ops/launch/compile.c
+    ops/launch/launch.c
+    ops/launch/layout.c
+    ops/launch/shape.c
+    ops/launch/signature.c
     ops/layout.c
     ops/matmul.c
     ops/op.c

@@ -10,6 +10,7 @@ add_library(server STATIC
     http/download.c
     http/http.c
     http/jobs.c
+    http/kernels.c
     http/listener.c
     http/reply.c
     http/request.c
@@ -19,6 +20,7 @@ add_library(server STATIC
     pool.c
     queue.c
     server.c
+    shelf.c
     submit.c
     worker.c
     workspace.c
@@ -29,3 +31,6 @@ target_link_libraries(server PUBLIC api PkgConfig::Microhttpd)
 add_executable(gpujobd main.c)
 target_link_libraries(gpujobd PRIVATE server)
 set_target_properties(gpujobd PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(TARGET gpujobd-runner)
+    add_dependencies(gpujobd gpujobd-runner)
+endif()

@@ -63,6 +63,22 @@ struct array *catalog_find(const struct catalog *catalog, const char *name, stru
     return entry ? newest(entry) : NULL;
 }
 
+bool catalog_versions(const struct catalog *catalog, const char *name, struct buffer *arrays,
+                      struct error *error)
+{
+    const struct name_entry *entry = require_entry(catalog, name, error);
+    if (!entry)
+        return false;
+    struct version *version = NULL;
+    TAILQ_FOREACH_REVERSE (version, &entry->versions, version_list, link) {
+        buffer_append(arrays, &version->array, sizeof version->array);
+        if (arrays->failed)
+            return fail_host_memory(error);
+        array_retain(version->array);
+    }
+    return true;
+}
+
 bool catalog_has(const struct catalog *catalog, const char *name)
 {
     return find_entry(catalog, name);

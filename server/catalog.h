@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gpu/core/array.h"
+#include "gpu/core/buffer.h"
 
 /* Starts as {0}. */
 struct catalog {
@@ -15,6 +16,9 @@ struct catalog {
 
 /* The newest version, finished or not. Borrowed. Fails with ERROR_NOT_FOUND. */
 struct array *catalog_find(const struct catalog *catalog, const char *name, struct error *error);
+/* Appends a reference to each version, the newest first, as a `struct array *`. */
+bool catalog_versions(const struct catalog *catalog, const char *name, struct buffer *arrays,
+                      struct error *error);
 bool catalog_has(const struct catalog *catalog, const char *name);
 
 /* Adds a version. One that is ready supersedes all earlier ones, which never regain the name. */

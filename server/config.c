@@ -3,7 +3,9 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "gpu/core/scalar.h"
 #include "gpu/core/size.h"
 #include "gpu/core/suggestion.h"
 
@@ -54,9 +56,29 @@ static const char *set_threads(void *field, const char *value)
     return parse_count(value, 1024, field) ? NULL : "an integer from 1 to 1024";
 }
 
+static const char *set_runners(void *field, const char *value)
+{
+    return parse_count(value, 64, field) ? NULL : "an integer from 1 to 64";
+}
+
+static const char *set_milliseconds(void *field, const char *value)
+{
+    struct scalar number;
+    *(double *)field = scalar_parse(value, &number) ? scalar_to_double(number) : 0;
+    return *(double *)field >= 1 && *(double *)field <= 1e12 ? NULL
+                                                             : "milliseconds, from 1 to 1e12";
+}
+
 static const char *set_size(void *field, const char *value)
 {
     return size_parse(value, field) ? NULL : "a size such as 512M or 40G";
+}
+
+/* Each size of small array takes a granule of its own. */
+static const char *set_memory_limit(void *field, const char *value)
+{
+    return !set_size(field, value) && *(int64_t *)field >= 32 * MIB ? NULL
+                                                                    : "a size of at least 32M";
 }
 
 static const char *set_backend(void *field, const char *value)
@@ -86,13 +108,23 @@ static const struct flag {
     {"backend", "NAME", set_backend, FIELD(device.backend),
      "cuda, cpu, or auto for the first that works (auto)"},
     {"device", "GPU", set_device, FIELD(device.device), "the GPU's index or UUID (0)"},
-    {"memory-limit", "SIZE", set_size, FIELD(device.memory_limit_bytes),
+    {"memory-limit", "SIZE", set_memory_limit, FIELD(device.memory_limit_bytes),
      "such as 40G (all of the GPU, or 3/4 of the host)"},
     {"queue-limit", "N", set_queue_limit, FIELD(queue_limit), "the most unfinished jobs (4096)"},
     {"threads", "N", set_threads, FIELD(device.cpu_threads),
      "for the CPU backend (one for each core)"},
     {"cache-dir", "DIR", set_text, FIELD(device.cache_dir),
      "for compiled kernels; empty for none (~/.cache/gpujobd)"},
+    {"max-launch-ms", "MS", set_milliseconds, FIELD(device.runners.max_launch_ms),
+     "the longest that a user's kernel may run (60000)"},
+    {"max-runners", "N", set_runners, FIELD(device.runners.limit),
+     "the most processes for users' kernels (4)"},
+    {"runner-idle-ms", "MS", set_milliseconds, FIELD(device.runners.idle_ms),
+     "how long an unused one is kept (60000)"},
+    {"max-compile-ms", "MS", set_milliseconds, FIELD(device.builds.max_compile_ms),
+     "the longest that a user's source may compile (30000)"},
+    {"max-compile-memory", "SIZE", set_size, FIELD(device.builds.max_memory_bytes),
+     "the most memory that compiling it may take (2G)"},
     {"no-auth", NULL, set_switch, FIELD(no_auth),
      "serve anyone who can reach the address, beyond loopback too"},
     {"debug-memory", NULL, set_switch, FIELD(device.debug_memory),
@@ -174,8 +206,15 @@ static void choose_cache_dir(struct config *config)
 
 bool config_load(struct config *config, char **arguments, struct error *error)
 {
-    *config =
-        (struct config){.listen = {"127.0.0.1", "8642"}, .queue_limit = 4096, .device.device = "0"};
+    *config = (struct config){
+        .listen = {"127.0.0.1", "8642"},
+        .queue_limit = 4096,
+        .device.device = "0",
+        .device.builds = {.max_processes = (int)clamp(sysconf(_SC_NPROCESSORS_ONLN) / 2, 2, 8),
+                          .max_compile_ms = 30e3,
+                          .max_memory_bytes = 2 * GIB},
+        .device.runners = {.limit = 4, .max_launch_ms = 60e3, .idle_ms = 60e3},
+    };
     choose_cache_dir(config);
     return load_environment(config, error) && load_arguments(config, arguments, error);
 }
@@ -188,7 +227,7 @@ void config_print_help(FILE *file)
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
         int width =
             fprintf(file, "  --%s %s", flag->name, flag->placeholder ? flag->placeholder : "");
-        fprintf(file, "%*s%s\n", 24 - width, "", flag->help);
+        fprintf(file, "%*s%s\n", 29 - width, "", flag->help);
     }
     fputs("\nA setting can also come from the environment: --queue-limit is GPUJOBD_QUEUE_LIMIT.\n",
           file);

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <time.h>
 
+#include "api/launch_report.h"
 #include "gpu/core/clock.h"
+#include "gpu/core/median.h"
 
 static size_t text_size(const char *text)
 {
@@ -29,7 +31,8 @@ struct job *job_create(struct workspace *workspace, struct plan *plan, struct er
         return NULL;
     }
     job->references = 1;
-    job->created_ms = clock_now_ms();
+    /* A launch was compiled first, and that is part of its time. */
+    job->created_ms = clock_now_ms() - plan->compile_ms;
     job->work.holders = 1;
     job->work.workspace = workspace_retain(workspace);
     job->work.plan = plan;
@@ -42,7 +45,8 @@ struct job *job_create(struct workspace *workspace, struct plan *plan, struct er
     job->report.workspace = keep_text(&next, workspace->name);
     job->report.label = keep_text(&next, plan->label);
     job->report.out = keep_text(&next, plan->out);
-    job->report.created_at = (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    job->report.created_at =
+        (double)now.tv_sec + (double)now.tv_nsec * 1e-9 - plan->compile_ms / 1e3;
     job->report.started_ms = -1;
     return job;
 }
@@ -60,6 +64,7 @@ void job_release(struct job *job)
     pthread_cond_destroy(&job->finished);
     free(job->outcome.passes_ms);
     free(job->outcome.elements);
+    buffer_free(&job->outcome.launch_members);
     free(job);
 }
 
@@ -74,7 +79,8 @@ void job_drop_work(struct job *job)
     if (--work->holders > 0)
         return;
     execution_destroy(work->execution);
-    array_release(work->result);
+    for (int i = 0; work->results && i < work->program.output_count; i++)
+        array_release(work->results[i]);
     program_free(&work->program);
     plan_destroy(work->plan);
     workspace_release(work->workspace);
@@ -89,33 +95,40 @@ bool job_may_go_on(const struct job *job, struct error *error)
            fail(error, ERROR_TIMED_OUT, "the job ran past its timeout_ms of %.15g", timeout_ms);
 }
 
+void job_settle_locked(struct job *job, enum array_state state)
+{
+    struct work *work = &job->work;
+    for (int i = 0; i < work->program.output_count; i++) {
+        work->results[i]->state = state;
+        if (work->program.outputs[i].is_kept)
+            catalog_settle(&work->workspace->catalog, work->program.outputs[i].name,
+                           work->results[i]);
+    }
+    pthread_cond_broadcast(&work->workspace->settled);
+}
+
+void job_settle(struct job *job, enum array_state state)
+{
+    pthread_mutex_lock(&job->work.workspace->lock);
+    job_settle_locked(job, state);
+    pthread_mutex_unlock(&job->work.workspace->lock);
+}
+
 static void *duplicate(const void *data, size_t bytes, struct error *error)
 {
     void *copy = allocate_zeroed(bytes + 1, error);
     return copy && bytes ? memcpy(copy, data, bytes) : copy;
 }
 
-static int ascending(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-/* Reorders them. */
-static double median(double *values, int count)
-{
-    qsort(values, (size_t)count, sizeof *values, ascending);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
-}
-
 static void collect_result(struct job_outcome *outcome, const struct work *work)
 {
     const struct plan *plan = work->plan;
-    outcome->dtype = work->program.dtype;
-    outcome->shape = work->program.shape;
-    outcome->cost = work->program.cost;
-    if (job_returns_elements(work))
-        outcome->elements = duplicate(execution_download(work->execution),
-                                      (size_t)array_bytes(work->result), &outcome->error);
+    const struct output *output = work->program.outputs;
+    outcome->dtype = output->dtype;
+    outcome->shape = output->shape;
+    if (output->is_downloaded)
+        outcome->elements = duplicate(execution_download(work->execution, 0),
+                                      (size_t)array_bytes(work->results[0]), &outcome->error);
 
     const struct scalar *seed = plan_seed(plan);
     outcome->has_seed = seed;
@@ -128,31 +141,52 @@ static void collect_result(struct job_outcome *outcome, const struct work *work)
     }
 }
 
+static void collect_passes(struct job_outcome *outcome, const struct work *work)
+{
+    const struct trials *trials = work->plan->trials;
+    if (trials && !trials->published)
+        return;
+    double *passes_ms =
+        trials ? trials->published->passes_ms : execution_times(work->execution)->passes_ms;
+    int repeat = work->plan->repeat;
+    for (int pass = 0; pass < larger(repeat, 1); pass++)
+        outcome->kernel_ms += passes_ms[pass];
+    if (repeat == 0 || error_is_set(&outcome->error))
+        return;
+    outcome->passes_ms = duplicate(passes_ms, (size_t)repeat * sizeof(double), &outcome->error);
+    outcome->pass_count = outcome->passes_ms ? repeat : 0;
+    outcome->kernel_ms = median(passes_ms, repeat);
+}
+
 void job_collect(struct job *job)
 {
     struct job_outcome *outcome = &job->outcome;
-    const struct execution_times *times = execution_times(job->work.execution);
-    int repeat = job->work.plan->repeat;
-    outcome->compile_ms = job->compile_ms;
+    const struct work *work = &job->work;
+    const struct execution_times *times = execution_times(work->execution);
+    outcome->compile_ms = work->plan->compile_ms + job->compile_ms;
     outcome->h2d_ms = times->h2d_ms;
     outcome->d2h_ms = times->d2h_ms;
-    for (int pass = 0; pass < larger(repeat, 1); pass++)
-        outcome->kernel_ms += times->passes_ms[pass];
-    if (error_is_set(&outcome->error))
-        return;
+    outcome->cost = work->program.cost;
+    collect_passes(outcome, work);
 
-    if (repeat) {
-        outcome->pass_count = repeat;
-        outcome->passes_ms =
-            duplicate(times->passes_ms, (size_t)repeat * sizeof(double), &outcome->error);
-        outcome->kernel_ms = median(times->passes_ms, repeat);
+    bool succeeded = !error_is_set(&outcome->error);
+    if (work->plan->trials) {
+        work->workspace->busy_ns += (int64_t)(work->plan->trials->busy_ms * 1e6);
+        launch_encode(&outcome->launch_members, work->plan->trials, &work->program,
+                      succeeded ? work->execution : NULL);
+        if (outcome->launch_members.failed) {
+            buffer_free(&outcome->launch_members);
+            error_set_host_memory(&outcome->error);
+        }
+    } else if (succeeded) {
+        collect_result(outcome, work);
     }
-    collect_result(outcome, &job->work);
 }
 
 int64_t job_bytes(const struct job *job)
 {
     const struct job_outcome *outcome = &job->outcome;
     int64_t elements = outcome->elements ? shape_elements(&outcome->shape) : 0;
-    return elements * dtype_size(outcome->dtype) + outcome->pass_count * (int64_t)sizeof(double);
+    return elements * dtype_size(outcome->dtype) + outcome->pass_count * (int64_t)sizeof(double) +
+           (int64_t)outcome->launch_members.capacity;
 }

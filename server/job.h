@@ -17,10 +17,12 @@ struct work {
     struct plan *plan;
     struct program program;
     struct execution *execution;
-    struct array *result;
+    struct array **results; /* one for each of the program's outputs */
     bool is_reserved;
     bool has_left; /* no more slices will be launched */
     int flights;
+    bool is_parked; /* waiting for a runner */
+    TAILQ_ENTRY(job) parked_link;
 };
 
 struct job {
@@ -35,7 +37,8 @@ struct job {
 
     /* Under the queue's lock. `stop` may also be read once `is_stopped` is seen. */
     struct job_report report;
-    bool is_compiled;
+    bool is_launchable; /* neither compiling nor parked */
+    int64_t literal_bytes;
     atomic_bool is_stopped;
     struct error stop;
     pthread_cond_t finished;
@@ -60,14 +63,13 @@ void job_drop_work(struct job *job);
 /* For a job that has started: false, with the reason, if it was stopped or its time is up. */
 bool job_may_go_on(const struct job *job, struct error *error);
 
+/* Makes each output ready, or failed, as one step under the workspace's lock. */
+void job_settle(struct job *job, enum array_state state);
+/* For a caller that holds that lock. */
+void job_settle_locked(struct job *job, enum array_state state);
+
 /* Copies times and results from the work into the outcome. Running out of memory fails the job. */
 void job_collect(struct job *job);
-
-/* Whether the reply carries the result's elements, once the work has its program. */
-static inline bool job_returns_elements(const struct work *work)
-{
-    return !work->plan->out || work->program.shape.rank == 0;
-}
 
 /* The host memory that a finished record keeps, beyond its fixed size. */
 int64_t job_bytes(const struct job *job);

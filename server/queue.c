@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/size.h"
 #include "server/history.h"
 
 struct queue {
@@ -23,6 +24,7 @@ struct queue {
     struct job_list running;
     struct history history;
     uint64_t last_number;
+    int64_t literal_bytes; /* of the unfinished jobs */
     int64_t counts[JOB_STATUS_COUNT];
 };
 
@@ -71,6 +73,12 @@ static bool admit(struct queue *queue, struct job *job, struct error *error)
     if (unfinished(queue) >= queue->limit)
         return fail(error, ERROR_QUEUE_FULL, "the queue is at its limit of %d unfinished jobs",
                     queue->limit);
+    job->literal_bytes = program_literal_bytes(&job->work.program);
+    if (queue->literal_bytes + job->literal_bytes > QUEUE_MAX_LITERAL_BYTES)
+        return fail(error, ERROR_QUEUE_FULL,
+                    "the unfinished jobs already hold %s of inline data; upload large data with "
+                    "PUT /v1/arrays/NAME",
+                    size_text(queue->literal_bytes).text);
     job->number = ++queue->last_number;
     snprintf(job->report.id, sizeof job->report.id, "%s-%" PRIu64, queue->instance_id, job->number);
     if (!history_add(&queue->history, job, error))
@@ -82,6 +90,7 @@ static bool admit(struct queue *queue, struct job *job, struct error *error)
     TAILQ_INSERT_TAIL(&line->jobs, job, place_link);
     line->queued++;
     queue->counts[JOB_QUEUED]++;
+    queue->literal_bytes += job->literal_bytes;
     return true;
 }
 
@@ -93,10 +102,10 @@ bool queue_add(struct queue *queue, struct job *job, struct error *error)
     return ok;
 }
 
-void queue_mark_compiled(struct queue *queue, struct job *job)
+void queue_set_launchable(struct queue *queue, struct job *job, bool is_launchable)
 {
     pthread_mutex_lock(&queue->lock);
-    job->is_compiled = true;
+    job->is_launchable = is_launchable;
     announce_and_unlock(queue);
 }
 
@@ -157,11 +166,11 @@ static void set_status(struct queue *queue, struct job *job, enum job_status sta
     job->report.status = status;
 }
 
-/* A line whose first job is still compiling holds up no other. */
+/* A line whose first job is compiling, or parked, holds up no other. */
 static struct job *take_turn(struct queue *queue)
 {
     struct line *line = TAILQ_FIRST(&queue->lines);
-    while (line && !TAILQ_FIRST(&line->jobs)->is_compiled)
+    while (line && !TAILQ_FIRST(&line->jobs)->is_launchable)
         line = TAILQ_NEXT(line, link);
     if (!line)
         return NULL;
@@ -217,6 +226,7 @@ void queue_finish(struct queue *queue, struct job *job)
     set_status(queue, job, status_for(&job->outcome.error));
     job->report.age_ms = clock_now_ms() - job->created_ms;
     job->report.outcome = &job->outcome;
+    queue->literal_bytes -= job->literal_bytes;
     pthread_cond_broadcast(&job->finished);
     history_note_finished(&queue->history, job);
     pthread_mutex_unlock(&queue->lock);

@@ -9,6 +9,9 @@
 
 #include "server/job.h"
 
+/* Inline operands wait in host memory until their job has finished. */
+#define QUEUE_MAX_LITERAL_BYTES (512 * MIB)
+
 struct queue;
 
 /* `limit` is on unfinished jobs. Ids start with `instance_id`, so that none outlives a restart. */
@@ -18,7 +21,8 @@ void queue_destroy(struct queue *queue);
 
 /* Gives the job its id, and passes its hold on the work to the worker. */
 bool queue_add(struct queue *queue, struct job *job, struct error *error);
-void queue_mark_compiled(struct queue *queue, struct job *job);
+/* While a job is not launchable, its line is passed over. */
+void queue_set_launchable(struct queue *queue, struct job *job, bool is_launchable);
 /* The first reason stands. A job whose result is already published still succeeds. */
 void queue_stop(struct queue *queue, struct job *job, const struct error *reason);
 /* Refuses new jobs, and stops all the others. */

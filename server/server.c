@@ -3,14 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
-#include <unistd.h>
 
 #include "gpu/core/clock.h"
 #include "server/submit.h"
 #include "server/worker.h"
-
-#define MIN_COMPILERS 2
-#define MAX_COMPILERS 8
 
 static bool start(struct server *server, struct error *error)
 {
@@ -22,7 +18,7 @@ static bool start(struct server *server, struct error *error)
     server->device = device_open(&server->config->device, error);
     if (!server->device)
         return false;
-    int compilers = (int)clamp(sysconf(_SC_NPROCESSORS_ONLN) / 2, MIN_COMPILERS, MAX_COMPILERS);
+    int compilers = server->config->device.builds.max_processes;
     server->workspaces = workspaces_create(error);
     server->queue = queue_create(server->config->queue_limit, server->instance_id, error);
     server->compilers = pool_create("compiler", compilers, submit_compile, server, error);
@@ -68,6 +64,8 @@ void server_destroy(struct server *server)
     server_shut_down(server);
     pool_destroy(server->compilers);
     queue_destroy(server->queue);
+    if (server->device)
+        device_dismiss_runners(server->device);
     workspaces_destroy(server->workspaces);
     device_close(server->device);
     pthread_mutex_destroy(&server->readings_lock);
@@ -76,6 +74,7 @@ void server_destroy(struct server *server)
 
 void server_tend(struct server *server)
 {
+    runners_trim(server->device->runners);
     if (queue_is_idle(server->queue))
         device_trim(server->device);
     struct backend *backend = server->device->backend;

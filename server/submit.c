@@ -21,23 +21,29 @@ static bool prepare(struct server *server, struct work *work, struct error *erro
     if (!plan_bind(work->plan, &residents.scope, program, error) ||
         !allocator_could_hold(server->device->memory, program_own_bytes(program), error))
         return false;
-    int passes = (int)larger(work->plan->repeat, 1);
-    work->execution =
-        execution_create(server->device, program, passes, job_returns_elements(work), error);
-    work->result = array_create(program->dtype, &program->shape, error);
-    return work->execution && work->result;
+    /* A runner repeats a launch by itself. */
+    int passes = work->plan->trials ? 1 : (int)larger(work->plan->repeat, 1);
+    work->execution = execution_create(server->device, program, passes, error);
+    work->results =
+        arena_allocate(&program->arena, (size_t)program->output_count * sizeof(void *), error);
+    for (int i = 0; work->results && i < program->output_count; i++)
+        work->results[i] =
+            array_create(program->outputs[i].dtype, &program->outputs[i].shape, error);
+    return !error_is_set(error);
 }
 
 static bool enqueue(struct server *server, struct job *job, struct error *error)
 {
-    struct catalog *catalog = &job->work.workspace->catalog;
-    const char *out = job->work.plan->out;
-    if (out && !catalog_add(catalog, out, job->work.result, error))
-        return false;
-    if (queue_add(server->queue, job, error))
+    struct work *work = &job->work;
+    bool ok = true;
+    for (int i = 0; ok && i < work->program.output_count; i++) {
+        const struct output *output = &work->program.outputs[i];
+        ok = !output->is_kept ||
+             catalog_add(&work->workspace->catalog, output->name, work->results[i], error);
+    }
+    if (ok && queue_add(server->queue, job, error))
         return true;
-    if (out)
-        catalog_settle(catalog, out, job->work.result);
+    job_settle_locked(job, ARRAY_FAILED);
     return false;
 }
 
@@ -51,7 +57,7 @@ struct job *submit(struct server *server, struct workspace *workspace, struct pl
     pthread_mutex_lock(&workspace->lock);
     bool ok = prepare(server, &job->work, error);
     bool needs_compile = ok && execution_needs_compile(job->work.execution);
-    job->is_compiled = !needs_compile;
+    job->is_launchable = !needs_compile;
     ok = ok && enqueue(server, job, error);
     /* The worker cannot drop the work yet: it would first need this lock, to settle the result. */
     if (ok && needs_compile) {
@@ -82,6 +88,6 @@ void submit_compile(void *context, void *subject)
     if (error_is_set(&error))
         queue_stop(server->queue, job, &error);
     else
-        queue_mark_compiled(server->queue, job);
+        queue_set_launchable(server->queue, job, true);
     job_release(job);
 }

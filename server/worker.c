@@ -11,10 +11,14 @@
 #define FULL_SLICE_LOAD (MAX_FLIGHTS / 2)
 
 /* Waking takes longer than a small job, so spin briefly. Then nap for a share of the wait. */
-#define SPIN_MS 0.1
+#define IDLE_SPIN_MS 0.1
+#define BUSY_SPIN_MS 0.5
 #define NAP_SHARE 0.05
 #define LONGEST_NAP_MS 0.5
 #define IDLE_NAP_MS 3.6e6
+
+/* So that one long verification holds up no other. */
+#define VERIFIERS 4
 
 struct passage {
     struct flight flight;
@@ -34,6 +38,7 @@ struct worker {
     int oldest;
     int count;
     int load;
+    TAILQ_HEAD(, job) parked; /* in the order that they began to wait */
 };
 
 /* Memory goes back before the waiters wake, so that they see it gone. */
@@ -56,7 +61,7 @@ static void verify_and_finish(void *context, void *subject)
     struct job_outcome *outcome = &job->outcome;
     outcome->has_verdict = true;
     outcome->verdict.options = job->work.plan->verify;
-    verify(worker->device, &job->work.program, job->work.result,
+    verify(worker->device, &job->work.program, job->work.results[0],
            (struct permission){may_verify_on, job}, &outcome->verdict, &outcome->verify_error);
     finish(worker, job);
 }
@@ -84,14 +89,13 @@ static bool is_alive(struct job *job)
 static void settle_if_done(struct worker *worker, struct job *job)
 {
     struct work *work = &job->work;
-    if (!work->has_left || work->flights > 0)
+    if (!work->has_left || work->flights > 0 || work->is_parked)
         return;
     is_alive(job);
     job_collect(job);
     bool succeeded = !error_is_set(&job->outcome.error);
-    workspace_settle(work->workspace, work->plan->out, work->result,
-                     succeeded ? ARRAY_READY : ARRAY_FAILED);
-    if (succeeded && work->plan->verifies)
+    job_settle(job, succeeded ? ARRAY_READY : ARRAY_FAILED);
+    if (succeeded && work->plan->verifies && !work->plan->trials)
         pool_add(worker->verifier, &job->pool_item, job);
     else
         finish(worker, job);
@@ -129,7 +133,8 @@ static bool reserve(struct worker *worker, struct job *job)
         if (!is_alive(job) || !execution_reserve(work->execution, account, &job->outcome.error))
             return false;
     }
-    work->result->block = block_retain(execution_result(work->execution));
+    for (int i = 0; i < work->program.output_count; i++)
+        work->results[i]->block = block_retain(execution_result(work->execution, i));
     work->is_reserved = true;
     return true;
 }
@@ -137,8 +142,6 @@ static bool reserve(struct worker *worker, struct job *job)
 static bool launch(struct worker *worker, struct job *job)
 {
     struct work *work = &job->work;
-    if (!work->is_reserved && !reserve(worker, job))
-        return false;
     struct passage *passage = &worker->ring[(worker->oldest + worker->count) % MAX_FLIGHTS];
     if (!execution_launch(work->execution, worker->stream, &passage->flight, &job->outcome.error))
         return false;
@@ -150,13 +153,54 @@ static bool launch(struct worker *worker, struct job *job)
     return true;
 }
 
+/* Its line waits with it, and the other lines go on. */
+static void park(struct worker *worker, struct job *job)
+{
+    queue_set_launchable(worker->queue, job, false);
+    TAILQ_INSERT_TAIL(&worker->parked, job, work.parked_link);
+    job->work.is_parked = true;
+}
+
+/* A parked job that should stop stays parked until its kernel has. */
+static void poll_parked(struct worker *worker)
+{
+    struct job *next = NULL;
+    for (struct job *job = TAILQ_FIRST(&worker->parked); job; job = next) {
+        next = TAILQ_NEXT(job, work.parked_link);
+        is_alive(job);
+        if (job->work.flights > 0 || !execution_poll(job->work.execution, &job->outcome.error))
+            continue;
+        TAILQ_REMOVE(&worker->parked, job, work.parked_link);
+        job->work.is_parked = false;
+        queue_set_launchable(worker->queue, job, true);
+        settle_if_done(worker, job);
+    }
+}
+
+/* False if the job has nothing more to launch. */
+static bool advance(struct worker *worker, struct job *job)
+{
+    struct work *work = &job->work;
+    if (!is_alive(job) || (!work->is_reserved && !reserve(worker, job)))
+        return false;
+    if (!execution_is_waiting(work->execution))
+        return launch(worker, job) && !execution_is_launched(work->execution);
+    park(worker, job);
+    return true;
+}
+
 static void take_turn(struct worker *worker, struct job *job)
 {
-    if (is_alive(job) && launch(worker, job) && !execution_is_launched(job->work.execution))
+    if (advance(worker, job))
         return;
     queue_leave(worker->queue, job);
     job->work.has_left = true;
     settle_if_done(worker, job);
+}
+
+static bool is_busy(const struct worker *worker)
+{
+    return worker->count > 0 || !TAILQ_EMPTY(&worker->parked);
 }
 
 /* Returns when there is news, or something to land. */
@@ -165,12 +209,13 @@ static void rest(struct worker *worker, uint64_t news)
     double since_ms = clock_now_ms();
     while (queue_news(worker->queue) == news && !oldest_has_arrived(worker)) {
         double now_ms = clock_now_ms();
-        double nap_ms =
-            worker->count > 0 ? fmin((now_ms - since_ms) * NAP_SHARE, LONGEST_NAP_MS) : IDLE_NAP_MS;
-        if (now_ms - since_ms > SPIN_MS)
-            queue_await_news(worker->queue, news, now_ms + nap_ms);
-        else
+        double nap_ms = fmin((now_ms - since_ms) * NAP_SHARE, LONGEST_NAP_MS);
+        if (now_ms - since_ms < (is_busy(worker) ? BUSY_SPIN_MS : IDLE_SPIN_MS))
             sched_yield();
+        else
+            queue_await_news(worker->queue, news,
+                             now_ms + (is_busy(worker) ? nap_ms : IDLE_NAP_MS));
+        poll_parked(worker);
     }
 }
 
@@ -182,10 +227,11 @@ static void *run(void *argument)
         bool is_closed = queue_is_closed(worker->queue);
         while (oldest_has_arrived(worker))
             land_oldest(worker);
+        poll_parked(worker);
         struct job *job = queue_next(worker->queue, worker->load < MAX_FLIGHTS);
         if (job)
             take_turn(worker, job);
-        else if (is_closed && worker->count == 0)
+        else if (is_closed && !is_busy(worker))
             return NULL;
         else
             rest(worker, news);
@@ -200,7 +246,7 @@ static bool start(struct worker *worker, struct error *error)
             return false;
     }
     worker->stream = backend->functions->stream_create(backend, error);
-    worker->verifier = pool_create("verifier", 1, verify_and_finish, worker, error);
+    worker->verifier = pool_create("verifier", VERIFIERS, verify_and_finish, worker, error);
     if (!worker->stream || !worker->verifier)
         return false;
     worker->has_thread = pthread_create(&worker->thread, NULL, run, worker) == 0;
@@ -217,6 +263,7 @@ struct worker *worker_start(struct device *device, struct queue *queue, struct e
         return NULL;
     worker->device = device;
     worker->queue = queue;
+    TAILQ_INIT(&worker->parked);
     if (start(worker, error))
         return worker;
     worker_stop(worker);

@@ -4,7 +4,7 @@
  * It keeps about a slice's worth in flight, and lands slices behind, in order. It decides each
  * job's fate when its last slice lands: only then is the result published, so a job that fails,
  * times out or is cancelled changes no array. It sleeps when idle, and never waits for a
- * compiler, the disk, a client or `verify`.
+ * compiler, a runner, the disk, a client or `verify`.
  */
 #pragma once
 

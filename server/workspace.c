@@ -25,6 +25,7 @@ struct workspaces *workspaces_create(struct error *error)
 static void destroy(struct workspace *workspace)
 {
     catalog_clear(&workspace->catalog);
+    shelf_clear(&workspace->kernels);
     pthread_cond_destroy(&workspace->settled);
     pthread_mutex_destroy(&workspace->lock);
     free(workspace);
@@ -79,7 +80,9 @@ static void forget_unused(struct workspaces *registry)
     int kept = 0;
     for (int i = 0; i < registry->count; i++) {
         struct workspace *workspace = registry->sorted[i];
-        if (workspace->references == 0 && !workspace->catalog.entries)
+        /* An idle runner keeps its account. */
+        if (workspace->references == 0 && !workspace->catalog.entries &&
+            !workspace->kernels.first && workspace->account.bytes == 0)
             destroy(workspace);
         else
             registry->sorted[kept++] = workspace;
@@ -176,17 +179,6 @@ bool workspace_delete(struct workspace *workspace, const char *name, struct erro
     bool ok = catalog_delete(&workspace->catalog, name, error);
     pthread_mutex_unlock(&workspace->lock);
     return ok;
-}
-
-void workspace_settle(struct workspace *workspace, const char *name, struct array *array,
-                      enum array_state state)
-{
-    pthread_mutex_lock(&workspace->lock);
-    array->state = state;
-    if (name)
-        catalog_settle(&workspace->catalog, name, array);
-    pthread_cond_broadcast(&workspace->settled);
-    pthread_mutex_unlock(&workspace->lock);
 }
 
 bool workspace_await(struct workspace *workspace, const struct array *array, double deadline_ms)

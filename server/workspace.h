@@ -10,6 +10,7 @@
 
 #include "gpu/core/name.h"
 #include "server/catalog.h"
+#include "server/shelf.h"
 
 #define WORKSPACE_LIMIT 1024
 
@@ -27,9 +28,11 @@ struct workspace {
     _Atomic int64_t busy_ns;
     struct line line;
 
-    pthread_mutex_t lock; /* guards the catalog, and orders the workspace's requests */
+    pthread_mutex_t
+        lock; /* guards the catalog and the kernels, and orders the workspace's requests */
     pthread_cond_t settled;
     struct catalog catalog;
+    struct shelf kernels;
 };
 
 struct workspaces;
@@ -61,8 +64,5 @@ bool workspace_has(struct workspace *workspace, const char *name);
 struct array *workspace_get(struct workspace *workspace, const char *name, struct error *error);
 bool workspace_delete(struct workspace *workspace, const char *name, struct error *error);
 
-/* Ends the wait for a job's result. `name` is NULL if it has none. */
-void workspace_settle(struct workspace *workspace, const char *name, struct array *array,
-                      enum array_state state);
 /* False if the array is still pending at the deadline. */
 bool workspace_await(struct workspace *workspace, const struct array *array, double deadline_ms);

@@ -14,16 +14,10 @@ static struct shape item_shape(const struct shape *shape)
     return items;
 }
 
-int64_t json_list_items(const struct shape *shape)
-{
-    struct shape items = item_shape(shape);
-    return shape_elements(&items);
-}
-
 void json_list_append(struct buffer *text, enum dtype dtype, const struct shape *shape,
                       const void *elements)
 {
-    int64_t count = json_list_items(shape);
+    int64_t count = shape_items(shape);
     if (shape_elements(shape) == 0 && count > JSON_LIST_MAX_EMPTY)
         text->failed = true;
     else

@@ -8,12 +8,6 @@
 /* The most empty lists that are written for an array with no elements. */
 #define JSON_LIST_MAX_EMPTY ((int64_t)1 << 27)
 
-/*
- * The number of innermost items: elements, or the empty lists of an array that has none. This is
- * what to bound before writing, since shape [1e12,0] has no elements and 1e12 items.
- */
-int64_t json_list_items(const struct shape *shape);
-
 /* Marks the text as failed if there are more than JSON_LIST_MAX_EMPTY empty lists. */
 void json_list_append(struct buffer *text, enum dtype dtype, const struct shape *shape,
                       const void *elements);

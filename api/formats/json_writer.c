@@ -10,10 +10,10 @@
 bool json_write_header(struct writer *writer, struct error *error)
 {
     const struct shape *shape = &writer->shape;
-    if (shape_elements(shape) == 0 && json_list_items(shape) > JSON_LIST_MAX_EMPTY)
+    if (shape_elements(shape) == 0 && shape_items(shape) > JSON_LIST_MAX_EMPTY)
         return fail(error, ERROR_TOO_LARGE,
                     "shape %s is %" PRId64 " empty lists in JSON; ask for format=npy",
-                    shape_text(shape).text, json_list_items(shape));
+                    shape_text(shape).text, shape_items(shape));
     buffer_printf(&writer->text,
                   "{\"dtype\":\"%s\",\"shape\":%s,\"data\":", dtype_name(writer->dtype),
                   shape_text(shape).text);
@@ -22,7 +22,7 @@ bool json_write_header(struct writer *writer, struct error *error)
 
 bool json_write_text(struct writer *writer, struct error *error)
 {
-    int64_t left = json_list_items(&writer->shape) - writer->progress;
+    int64_t left = shape_items(&writer->shape) - writer->progress;
     if (left == 0)
         return true;
 

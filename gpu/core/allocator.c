@@ -199,6 +199,37 @@ struct block *allocator_acquire(struct allocator *allocator, int64_t bytes, stru
     return block;
 }
 
+bool allocator_exports(const struct allocator *allocator, int64_t bytes)
+{
+    return allocator->exact ? bytes > 0 && bytes % MEMORY_GRANULE == 0 : bytes > MEMORY_GRANULE / 2;
+}
+
+static void count_used(struct allocator *allocator, int64_t bytes, struct account *account)
+{
+    pthread_mutex_lock(&allocator->lock);
+    allocator->used_bytes += bytes;
+    pthread_mutex_unlock(&allocator->lock);
+    account->bytes += bytes;
+}
+
+bool allocator_charge(struct allocator *allocator, int64_t bytes, struct account *account,
+                      struct error *error)
+{
+    allocator_trim(allocator, 0); /* the driver needs it free, and not cached */
+    if (!count_mapped(allocator, bytes))
+        return fail(error, ERROR_OUT_OF_MEMORY, "%s would pass the limit of %s, with %s in use",
+                    size_text(bytes).text, size_text(allocator->limit_bytes).text,
+                    size_text(allocator_usage(allocator).used_bytes).text);
+    count_used(allocator, bytes, account);
+    return true;
+}
+
+void allocator_refund(struct allocator *allocator, int64_t bytes, struct account *account)
+{
+    count_used(allocator, -bytes, account);
+    count_mapped(allocator, -bytes);
+}
+
 static struct slab *take_unused_slab(struct allocator *allocator, double unused_before_ms)
 {
     pthread_mutex_lock(&allocator->lock);
@@ -252,6 +283,16 @@ bool block_scrub(struct block *block, struct stream *stream, struct error *error
         return false;
     slab->owner = block->account->id;
     return true;
+}
+
+int block_export(const struct block *block, int64_t *bytes, struct error *error)
+{
+    struct backend *backend = block->slab->allocator->backend;
+    *bytes = block->slab->mapping.bytes;
+    if (block->slab->size_class == SOLE_CLASS)
+        return backend->functions->share(backend, &block->slab->mapping, error);
+    error_set(error, ERROR_INTERNAL, "a block that shares its granule cannot be exported");
+    return -1;
 }
 
 struct block *block_retain(struct block *block)

@@ -54,6 +54,14 @@ bool allocator_could_hold(const struct allocator *allocator, int64_t bytes, stru
 struct block *allocator_acquire(struct allocator *allocator, int64_t bytes, struct account *account,
                                 struct error *error);
 
+/* Whether a block of that size has a mapping to itself that block_export takes. */
+bool allocator_exports(const struct allocator *allocator, int64_t bytes);
+
+/* Counts memory that something else takes of the device, against the limit and an account. */
+bool allocator_charge(struct allocator *allocator, int64_t bytes, struct account *account,
+                      struct error *error);
+void allocator_refund(struct allocator *allocator, int64_t bytes, struct account *account);
+
 /* Gives back to the driver what has been unused for that long. */
 void allocator_trim(struct allocator *allocator, double unused_ms);
 
@@ -61,6 +69,9 @@ struct allocator_usage allocator_usage(struct allocator *allocator);
 
 /* Zeroes an exportable block, tail included, if another account may have written to it. */
 bool block_scrub(struct block *block, struct stream *stream, struct error *error);
+
+/* A descriptor through which another process can map the block, and its whole size; or -1. */
+int block_export(const struct block *block, int64_t *bytes, struct error *error);
 
 struct block *block_retain(struct block *block);
 /* Takes NULL too. */

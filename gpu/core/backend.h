@@ -15,9 +15,11 @@
 #include "gpu/core/macros.h"
 #include "gpu/core/tiling.h"
 
-struct task;
-struct stream;
+struct account;
+struct block;
 struct event;
+struct stream;
+struct task;
 
 enum memory_space {
     MEMORY_DEVICE,
@@ -34,14 +36,10 @@ struct mapping {
     uint64_t handle; /* the backend's own */
 };
 
-/* A task made ready for one backend, which extends this with its own fields. */
-struct step {
-    const struct task *task;
-    struct tiling tiling;
-    int64_t scratch_bytes;
-    bool needs_compile;
-    int64_t grid; /* the launch shape, or 0 where the backend has none */
-    int64_t block;
+/* Rows of memory that lie `pitch_bytes` apart. */
+struct rows {
+    char *address;
+    int64_t pitch_bytes;
 };
 
 /* One slice of a step, and the memory that it runs on. */
@@ -49,7 +47,35 @@ struct launch {
     struct stream *stream;
     struct tile tile;
     char *const *values; /* the address of each of the program's values */
-    char *scratch;       /* keeps its contents from one slice of the step to the next */
+    struct block *const *blocks;
+    char *scratch; /* keeps its contents from one slice of the step to the next */
+    struct account *account;
+};
+
+/* A task made ready to run. Whoever makes it extends it with fields of its own. */
+struct step {
+    const struct step_functions *functions;
+    struct backend *backend;
+    const struct task *task;
+    struct tiling tiling;
+    int64_t scratch_bytes;
+    bool needs_compile;
+    bool is_waiting; /* its next slice must wait for something outside the stream */
+    int64_t grid;    /* the launch shape, or 0 where there is none */
+    int64_t block;
+};
+
+struct step_functions {
+    /* Called only for a step that needs it. */
+    bool (*compile)(struct step *, struct error *);
+    /*
+     * Called only for a waiting step whose earlier slices have finished. Never blocks, and returns
+     * true once the wait is over. An error that is set on entry tells it to give up.
+     */
+    bool (*poll)(struct step *, const struct launch *, struct error *);
+    /* Only one thread launches on a backend. */
+    bool (*launch)(struct step *, const struct launch *, struct error *);
+    void (*destroy)(struct step *);
 };
 
 struct backend {
@@ -68,7 +94,7 @@ struct backend_functions {
     void (*unmap)(struct backend *, const struct mapping *);
     bool (*fill)(struct backend *, struct stream *, const struct mapping *, int byte,
                  struct error *);
-    /* Between pinned and device memory, in either direction. */
+    /* Between pinned and device memory in either direction, or within the device. */
     bool (*copy)(struct backend *, struct stream *, void *to, const void *from, int64_t bytes,
                  struct error *);
 
@@ -84,13 +110,14 @@ struct backend_functions {
     bool (*event_wait)(struct backend *, struct event *, struct error *);
     double (*event_elapsed_ms)(struct backend *, struct event *from, struct event *to);
 
-    /* Quick: it leaves anything slow to step_compile. The task must outlive the step. */
+    /* Quick: it leaves anything slow to its `compile`. The task must outlive the step. */
     struct step *(*step_create)(struct backend *, const struct task *, struct error *);
-    /* Called only for a step that needs it. */
-    bool (*step_compile)(struct backend *, struct step *, struct error *);
-    /* Only one thread launches on a backend. */
-    bool (*step_launch)(struct backend *, struct step *, const struct launch *, struct error *);
-    void (*step_destroy)(struct backend *, struct step *);
+
+    /* For users' kernels; NULL on a backend that cannot run them. */
+    /* A file descriptor for a device mapping of whole granules, or -1. */
+    int (*share)(struct backend *, const struct mapping *, struct error *);
+    bool (*copy_rows)(struct backend *, struct stream *, struct rows to, struct rows from,
+                      int64_t rows, int64_t row_bytes, struct error *);
 };
 
 /* For clean-up after a partial start: these take NULL. */

@@ -5,7 +5,8 @@
 
 #include "gpu/core/macros.h"
 
-static const char *const reserved[] = {"pi", "nan", "inf", "NaN", "Infinity", "iteration"};
+static const char *const reserved[] = {"pi",       "nan",       "inf",  "NaN",
+                                       "Infinity", "iteration", "True", "False"};
 
 size_t name_span(const char *text)
 {

@@ -78,6 +78,12 @@ bool scalar_fits(struct scalar scalar, enum dtype dtype)
             value <= scalar_highest(dtype));
 }
 
+bool scalar_check_fit(struct scalar scalar, enum dtype dtype, struct error *error)
+{
+    return scalar_fits(scalar, dtype) || fail(error, ERROR_DTYPE_MISMATCH, "%s does not fit in %s",
+                                              scalar_text(scalar).text, dtype_name(dtype));
+}
+
 void scalar_store(struct scalar scalar, enum dtype dtype, void *element)
 {
     union element value = {0};

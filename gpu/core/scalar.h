@@ -63,6 +63,9 @@ wide_integer scalar_highest(enum dtype dtype);
 /* Whether the dtype takes it. Floats take anything, by rounding; the others, only exact values. */
 bool scalar_fits(struct scalar scalar, enum dtype dtype);
 
+/* The same, with ERROR_DTYPE_MISMATCH. */
+bool scalar_check_fit(struct scalar scalar, enum dtype dtype, struct error *error);
+
 /* Writes one element, at any alignment. The scalar must fit. */
 void scalar_store(struct scalar scalar, enum dtype dtype, void *element);
 struct scalar scalar_load(enum dtype dtype, const void *element);

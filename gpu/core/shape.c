@@ -51,6 +51,14 @@ int64_t shape_elements(const struct shape *shape)
     return elements;
 }
 
+int64_t shape_items(const struct shape *shape)
+{
+    int64_t items = 1;
+    for (int axis = 0; axis < shape->rank && shape->extents[axis]; axis++)
+        items *= shape->extents[axis];
+    return items;
+}
+
 bool shape_equal(const struct shape *a, const struct shape *b)
 {
     return a->rank == b->rank &&

@@ -30,6 +30,8 @@ bool shape_check(const struct shape *shape, struct error *error);
 bool shape_parse(const char *text, struct shape *shape, struct error *error);
 
 int64_t shape_elements(const struct shape *shape);
+/* Its elements, or, if it has none, the empty lists that it nests as: 1e12 for [1e12,0]. */
+int64_t shape_items(const struct shape *shape);
 bool shape_equal(const struct shape *a, const struct shape *b);
 struct shape_text shape_text(const struct shape *shape);
 

@@ -122,7 +122,7 @@ static double event_elapsed_ms(struct backend *backend, struct event *from, stru
     return to->time_ms - from->time_ms;
 }
 
-static void step_destroy(struct backend *backend, struct step *base)
+static void step_destroy(struct step *base)
 {
     struct cpu_step *step = (struct cpu_step *)base;
     free(step->body);
@@ -130,13 +130,23 @@ static void step_destroy(struct backend *backend, struct step *base)
     free(step);
 }
 
+static bool step_launch(struct step *base, const struct launch *launch, struct error *error)
+{
+    const struct cpu_step *step = (struct cpu_step *)base;
+    step->run(step, launch);
+    return true;
+}
+
+static const struct step_functions step_functions = {.launch = step_launch,
+                                                     .destroy = step_destroy};
+
 static struct step *step_create(struct backend *backend, const struct task *task,
                                 struct error *error)
 {
     struct cpu_step *step = allocate_zeroed(sizeof *step, error);
     if (!step)
         return NULL;
-    step->step.task = task;
+    step->step = (struct step){&step_functions, backend, task};
     step->threads = backend->info.cpu_threads;
     bool ok = true;
     switch (task->kind) {
@@ -146,22 +156,14 @@ static struct step *step_create(struct backend *backend, const struct task *task
     case TASK_REDUCE:
         ok = cpu_reduce_prepare(step, error);
         break;
-    case TASK_MATMUL:
+    default:
         cpu_matmul_prepare(step);
         break;
     }
     if (ok)
         return &step->step;
-    step_destroy(backend, &step->step);
+    step_destroy(&step->step);
     return NULL;
-}
-
-static bool step_launch(struct backend *backend, struct step *base, const struct launch *launch,
-                        struct error *error)
-{
-    const struct cpu_step *step = (struct cpu_step *)base;
-    step->run(step, launch);
-    return true;
 }
 
 char *cpu_thread_scratch(const struct cpu_step *step, const struct launch *launch)
@@ -194,8 +196,6 @@ static const struct backend_functions functions = {
     .event_wait = event_wait,
     .event_elapsed_ms = event_elapsed_ms,
     .step_create = step_create,
-    .step_launch = step_launch,
-    .step_destroy = step_destroy,
 };
 
 struct backend *cpu_backend_create(int threads, struct error *error)

@@ -11,7 +11,7 @@
 #define FOR_EACH_DRIVER_FUNCTION(X) \
     X(cuGetErrorName) X(cuGetErrorString) \
     X(cuMemCreate) X(cuMemRelease) X(cuMemAddressReserve) X(cuMemAddressFree) \
-    X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuDeviceGetAttribute) \
+    X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemExportToShareableHandle) X(cuDeviceGetAttribute) \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
 /* clang-format on */
 

@@ -97,13 +97,13 @@ void cuda_plan(struct cuda_step *step, const struct device_info *info)
     case TASK_REDUCE:
         cuda_plan_reduce(step, info);
         break;
-    case TASK_MATMUL:
+    default:
         cuda_plan_matmul(step, info);
         break;
     }
 }
 
-static void step_destroy(struct backend *backend, struct step *base)
+static void step_destroy(struct step *base)
 {
     struct cuda_step *step = (struct cuda_step *)base;
     if (step->kernel)
@@ -112,6 +112,23 @@ static void step_destroy(struct backend *backend, struct step *base)
     free(step);
 }
 
+static bool step_compile(struct step *base, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(base->backend);
+    struct cuda_step *step = (struct cuda_step *)base;
+    return step->kernel ? kernel_load(step->kernel, error)
+                        : blas_warm(cuda->blas, base->task->dtype, error);
+}
+
+static bool step_launch(struct step *base, const struct launch *launch, struct error *error)
+{
+    const struct cuda_step *step = (struct cuda_step *)base;
+    return step->launch(cuda_enter(base->backend), step, launch, error);
+}
+
+static const struct step_functions step_functions = {
+    .compile = step_compile, .launch = step_launch, .destroy = step_destroy};
+
 static struct step *step_create(struct backend *backend, const struct task *task,
                                 struct error *error)
 {
@@ -119,7 +136,7 @@ static struct step *step_create(struct backend *backend, const struct task *task
     struct cuda_step *step = allocate_zeroed(sizeof *step, error);
     if (!step)
         return NULL;
-    step->step.task = task;
+    step->step = (struct step){&step_functions, backend, task};
     cuda_plan(step, &backend->info);
     if (!step->source.entries[0]) {
         step->step.needs_compile = !blas_is_warm(cuda->blas, task->dtype);
@@ -130,26 +147,11 @@ static struct step *step_create(struct backend *backend, const struct task *task
     else
         step->kernel = kernel_acquire(cuda->kernels, &step->source, error);
     if (!step->kernel) {
-        step_destroy(backend, &step->step);
+        step_destroy(&step->step);
         return NULL;
     }
     step->step.needs_compile = !kernel_is_loaded(step->kernel);
     return &step->step;
-}
-
-static bool step_compile(struct backend *backend, struct step *base, struct error *error)
-{
-    struct cuda *cuda = cuda_enter(backend);
-    struct cuda_step *step = (struct cuda_step *)base;
-    return step->kernel ? kernel_load(step->kernel, error)
-                        : blas_warm(cuda->blas, base->task->dtype, error);
-}
-
-static bool step_launch(struct backend *backend, struct step *base, const struct launch *launch,
-                        struct error *error)
-{
-    const struct cuda_step *step = (struct cuda_step *)base;
-    return step->launch(cuda_enter(backend), step, launch, error);
 }
 
 static const struct backend_functions functions = {
@@ -169,9 +171,8 @@ static const struct backend_functions functions = {
     .event_wait = event_wait,
     .event_elapsed_ms = event_elapsed_ms,
     .step_create = step_create,
-    .step_compile = step_compile,
-    .step_launch = step_launch,
-    .step_destroy = step_destroy,
+    .share = cuda_share,
+    .copy_rows = cuda_copy_rows,
 };
 
 static bool has_feature(const struct cuda *cuda, CUdevice_attribute feature)

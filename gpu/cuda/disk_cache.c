@@ -17,6 +17,7 @@
 #include "gpu/core/macros.h"
 
 #define SUFFIX ".kernel"
+#define DRAFT ".XXXXXX"
 #define MAX_FILE_BYTES (64 * MIB)
 
 struct path {
@@ -87,7 +88,7 @@ static void make_folders(const char *folder)
 bool disk_cache_write(const char *folder, const struct buffer *key, const struct buffer *contents)
 {
     make_folders(folder);
-    struct path draft = path_for(folder, key, ".XXXXXX");
+    struct path draft = path_for(folder, key, DRAFT);
     int descriptor = mkostemp(draft.text, O_CLOEXEC);
     if (descriptor < 0)
         return false;
@@ -131,13 +132,14 @@ void disk_cache_prune(const char *folder, int keep)
     while ((entry = readdir(listing))) {
         struct aged_file file = {0};
         struct stat status;
+        size_t length = strlen(entry->d_name);
         /* Only our own files, and the drafts that a crash leaves. */
         bool is_ours = strspn(entry->d_name, "0123456789abcdef") == 16 &&
                        strncmp(entry->d_name + 16, SUFFIX, strlen(SUFFIX)) == 0 &&
-                       strlen(entry->d_name) < sizeof file.name;
+                       (length == 16 + strlen(SUFFIX) || length == 16 + strlen(SUFFIX DRAFT));
         if (!is_ours || fstatat(dirfd(listing), entry->d_name, &status, 0) != 0)
             continue;
-        memcpy(file.name, entry->d_name, strlen(entry->d_name));
+        memcpy(file.name, entry->d_name, length);
         file.written_at = (double)status.st_mtim.tv_sec + 1e-9 * (double)status.st_mtim.tv_nsec;
         buffer_append(&list, &file, sizeof file);
     }

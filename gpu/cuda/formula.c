@@ -31,8 +31,10 @@ int formula_widest_input(const struct task *task)
 
 int formula_copies(const struct task *task, int wanted)
 {
-    int cost = formula_cost(&task->body);
-    while (wanted > 1 && wanted * cost > MAX_UNROLLED_COST)
+    int64_t size = 0;
+    for (int i = 0; i < task->body.length; i++)
+        size += smaller(function_info(task->body.code[i].function)->cost, MAX_FUNCTION_SIZE);
+    while (wanted > 1 && wanted * size > MAX_UNROLLED_SIZE)
         wanted /= 2;
     return wanted;
 }
@@ -107,8 +109,10 @@ double formula_budget(const struct cuda_step *step, const struct device_info *in
 
     /* A user's launch shape may have too few threads to keep the device busy. */
     int64_t blocks = (int64_t)info->multiprocessors * MAX_RESIDENT_BLOCKS;
-    blocks = task->options.grid ? smaller(task->options.grid, blocks) : blocks;
-    double threads = (double)(blocks * (task->options.block ? task->options.block : MAP_THREADS));
+    bool obeys_user = task->kind == TASK_MAP || task->kept.elements == 1;
+    blocks = obeys_user && task->options.grid ? smaller(task->options.grid, blocks) : blocks;
+    double threads =
+        (double)(blocks * (obeys_user && task->options.block ? task->options.block : MAP_THREADS));
     bool waits_for_memory = task->kind == TASK_MAP || formula_widest_input(task) > 0;
     double latency = waits_for_memory * MEMORY_LATENCY_SECONDS / step->lanes +
                      (formula_cost(&task->body) + 1) * INSTRUCTION_LATENCY_SECONDS;

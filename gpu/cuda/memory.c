@@ -93,3 +93,28 @@ bool cuda_copy(struct backend *backend, struct stream *stream, void *to, const v
         cuda, cudaMemcpyAsync(to, from, (size_t)bytes, cudaMemcpyDefault, (cudaStream_t)stream),
         "copy memory", error);
 }
+
+bool cuda_copy_rows(struct backend *backend, struct stream *stream, struct rows to,
+                    struct rows from, int64_t rows, int64_t row_bytes, struct error *error)
+{
+    if (rows == 1)
+        return cuda_copy(backend, stream, to.address, from.address, row_bytes, error);
+    struct cuda *cuda = cuda_enter(backend);
+    cudaError_t status = cudaMemcpy2DAsync(
+        to.address, (size_t)to.pitch_bytes, from.address, (size_t)from.pitch_bytes,
+        (size_t)row_bytes, (size_t)rows, cudaMemcpyDeviceToDevice, (cudaStream_t)stream);
+    return cuda_check(cuda, status, "copy pitched rows", error);
+}
+
+int cuda_share(struct backend *backend, const struct mapping *mapping, struct error *error)
+{
+    struct cuda *cuda = cuda_enter(backend);
+    int descriptor = -1;
+    if (!is_exportable(cuda, mapping)) {
+        error_set(error, ERROR_NEEDS_GPU, "this GPU or driver cannot share memory with a runner");
+        return -1;
+    }
+    CUresult status = cuda->driver.cuMemExportToShareableHandle(
+        &descriptor, mapping->handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
+    return cuda_check_driver(cuda, status, "share an array with a runner", error) ? descriptor : -1;
+}

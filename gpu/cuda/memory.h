@@ -9,3 +9,6 @@ bool cuda_fill(struct backend *backend, struct stream *stream, const struct mapp
                int byte, struct error *error);
 bool cuda_copy(struct backend *backend, struct stream *stream, void *to, const void *from,
                int64_t bytes, struct error *error);
+bool cuda_copy_rows(struct backend *backend, struct stream *stream, struct rows to,
+                    struct rows from, int64_t rows, int64_t row_bytes, struct error *error);
+int cuda_share(struct backend *backend, const struct mapping *mapping, struct error *error);

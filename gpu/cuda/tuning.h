@@ -22,8 +22,9 @@
 #define SERIES_LANES 16
 #define SERIES_WAVES 8
 
-/* Unrolling stops at this many units of formula_cost, to keep compiles short. */
-#define MAX_UNROLLED_COST 2000
+/* Unrolling stops at this much code, to keep compiles short. Beyond a point, cost is from loops. */
+#define MAX_UNROLLED_SIZE 2000
+#define MAX_FUNCTION_SIZE 200
 
 /* A transpose with a shorter side is left to the elementwise kernel. */
 #define MIN_TILED_SIDE 16

@@ -7,6 +7,8 @@
 #include "gpu/exec/transfer.h"
 
 #define PINNED_LIMIT_BYTES GIB
+/* What users' source is compiled for where there is no GPU. */
+#define STAND_IN_COMPUTE_CAPABILITY 90
 #define MEMORY_KEPT_MS 2e3
 /* Pinning is slow, and little is pinned. */
 #define PINNED_KEPT_MS 60e3
@@ -46,7 +48,12 @@ static bool open_parts(struct device *device, const struct device_options *optio
     device->pinned =
         allocator_create(device->backend, MEMORY_PINNED, PINNED_LIMIT_BYTES, false, error);
     device->transfers = transfer_pool_create(error);
-    return device->memory && device->pinned && device->transfers;
+    struct build_options builds = options->builds;
+    int own = device->backend->info.compute_capability;
+    builds.compute_capability = own ? own : STAND_IN_COMPUTE_CAPABILITY;
+    device->builds = builds_create(&builds, error);
+    device->runners = runners_create(device->backend, device->memory, &options->runners, error);
+    return !error_is_set(error);
 }
 
 struct device *device_open(const struct device_options *options, struct error *error)
@@ -58,10 +65,18 @@ struct device *device_open(const struct device_options *options, struct error *e
     return NULL;
 }
 
+void device_dismiss_runners(struct device *device)
+{
+    runners_destroy(device->runners);
+    device->runners = NULL;
+}
+
 void device_close(struct device *device)
 {
     if (!device)
         return;
+    device_dismiss_runners(device);
+    builds_destroy(device->builds);
     transfer_pool_destroy(device->transfers);
     allocator_destroy(device->pinned);
     allocator_destroy(device->memory);

@@ -1,7 +1,8 @@
 /* The device that the process owns: a backend, its memory, and its lanes for transfers. */
 #pragma once
 
-#include "gpu/core/allocator.h"
+#include "gpu/runner/builds.h"
+#include "gpu/runner/runners.h"
 
 enum backend_choice { BACKEND_AUTO, BACKEND_CUDA, BACKEND_CPU };
 
@@ -9,9 +10,11 @@ struct device_options {
     enum backend_choice backend;
     const char *device;
     const char *cache_dir;
-    int64_t memory_limit_bytes; /* 0 for the default */
-    int cpu_threads;            /* 0 for all */
-    bool debug_memory;          /* see allocator_create */
+    int64_t memory_limit_bytes;  /* 0 for the default */
+    int cpu_threads;             /* 0 for all */
+    bool debug_memory;           /* see allocator_create */
+    struct build_options builds; /* all but the compute capability */
+    struct runner_options runners;
 };
 
 /* The pointers never change, and what they point to is safe in any thread. */
@@ -21,11 +24,15 @@ struct device {
     struct allocator *memory;
     struct allocator *pinned; /* for jobs' literals and inline results */
     struct transfer_pool *transfers;
+    struct builds *builds;
+    struct runners *runners;
     _Atomic int64_t uploaded_bytes;
     _Atomic int64_t downloaded_bytes;
 };
 
 struct device *device_open(const struct device_options *options, struct error *error);
+/* Ends the runners, which hold accounts. No execution may be left. */
+void device_dismiss_runners(struct device *device);
 /* Takes NULL too. Every array, execution and transfer must be gone. */
 void device_close(struct device *device);
 

@@ -1,21 +1,25 @@
 #include "gpu/exec/execution.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Some tens of microseconds on a GPU. */
-#define BRIEF_TERMS 1e6
+#include "gpu/runner/remote.h"
+
+/* In the units of formula_cost: some tens of microseconds on a GPU. */
+#define BRIEF_COST 1e7
+#define DOWNLOAD_ALIGNMENT 8
 
 struct execution {
     struct arena arena; /* holds the execution itself */
     struct device *device;
     const struct program *program;
     int passes;
-    bool downloads;
+    struct account *account;
 
     struct step **steps;
     double slices_per_pass;
-    double terms;
+    double cost;
 
     struct block **blocks; /* one for each value */
     char **addresses;
@@ -65,19 +69,20 @@ static bool create_steps(struct execution *execution, struct error *error)
     struct backend *backend = execution->device->backend;
     struct step **step = execution->steps;
     for (const struct task *task = execution->program->tasks; task; task = task->next, step++) {
-        *step = backend->functions->step_create(backend, task, error);
+        *step = task->kind == TASK_LAUNCH
+                    ? remote_step_create(backend, execution->device->runners, task, error)
+                    : backend->functions->step_create(backend, task, error);
         if (!*step)
             return false;
         execution->slices_per_pass += (double)(*step)->tiling.slices;
-        execution->terms += task->options.grid
-                                ? 2 * BRIEF_TERMS
-                                : (double)task->kept.elements * (double)task->reduced.elements;
+        double terms = (double)task->kept.elements * (double)task->reduced.elements;
+        execution->cost += task->options.grid ? INFINITY : terms * (formula_cost(&task->body) + 1);
     }
     return true;
 }
 
 struct execution *execution_create(struct device *device, const struct program *program, int passes,
-                                   bool downloads, struct error *error)
+                                   struct error *error)
 {
     struct arena arena = {0};
     size_t values = (size_t)program->value_count;
@@ -85,7 +90,6 @@ struct execution *execution_create(struct device *device, const struct program *
         .device = device,
         .program = program,
         .passes = passes,
-        .downloads = downloads,
         .steps = (struct step **)arena_allocate(
             &arena, (size_t)program->task_count * sizeof(void *), error),
         .blocks = (struct block **)arena_allocate(&arena, values * sizeof(void *), error),
@@ -123,9 +127,8 @@ void execution_destroy(struct execution *execution)
 {
     if (!execution)
         return;
-    struct backend *backend = execution->device->backend;
     for (int i = 0; i < execution->program->task_count && execution->steps[i]; i++)
-        backend->functions->step_destroy(backend, execution->steps[i]);
+        execution->steps[i]->functions->destroy(execution->steps[i]);
     release_memory(execution);
     struct arena arena = execution->arena;
     arena_free(&arena);
@@ -147,15 +150,28 @@ bool execution_needs_compile(const struct execution *execution)
 
 bool execution_compile_next(struct execution *execution, struct error *error)
 {
-    struct backend *backend = execution->device->backend;
     struct step *step = first_uncompiled(execution);
-    step->needs_compile = !backend->functions->step_compile(backend, step, error);
-    return !step->needs_compile;
+    struct error first = {0};
+    bool ok = step->functions->compile(step, &first);
+    if (first.code == ERROR_OUT_OF_MEMORY) {
+        /* Modules and libraries take their memory from the driver, which cannot see our cache. */
+        allocator_trim(execution->device->memory, 0);
+        ok = step->functions->compile(step, error);
+    }
+    step->needs_compile = !ok;
+    return ok || error_adopt(error, &first);
 }
 
-static int64_t result_bytes(const struct execution *execution)
+/* Where an output's download lies among the others. */
+static int64_t download_offset(const struct program *program, int output)
 {
-    return execution->program->values[execution->program->result].bytes;
+    int64_t offset = 0;
+    for (int i = 0; i < output; i++) {
+        if (program->outputs[i].is_downloaded)
+            offset +=
+                round_up(program->values[program->outputs[i].value].bytes, DOWNLOAD_ALIGNMENT);
+    }
+    return offset;
 }
 
 static bool acquire_unless_empty(struct block **block, struct allocator *allocator, int64_t bytes,
@@ -170,7 +186,6 @@ static bool acquire_memory(struct execution *execution, struct account *account,
 {
     const struct program *program = execution->program;
     struct device *device = execution->device;
-    int64_t literal_bytes = 0;
     for (int index = 0; index < program->value_count; index++) {
         const struct value *value = &program->values[index];
         execution->blocks[index] =
@@ -179,12 +194,12 @@ static bool acquire_memory(struct execution *execution, struct account *account,
         if (!execution->blocks[index])
             return false;
         execution->addresses[index] = execution->blocks[index]->address;
-        literal_bytes += value->literal ? value->bytes : 0;
     }
     int64_t scratch_bytes = 0;
     for (int i = 0; i < program->task_count; i++)
         scratch_bytes = larger(scratch_bytes, execution->steps[i]->scratch_bytes);
-    int64_t download_bytes = execution->downloads ? result_bytes(execution) : 0;
+    int64_t literal_bytes = program_literal_bytes(program);
+    int64_t download_bytes = download_offset(program, program->output_count);
     return acquire_unless_empty(&execution->scratch, device->memory, scratch_bytes, account,
                                 error) &&
            acquire_unless_empty(&execution->staged_literals, device->pinned, literal_bytes, NULL,
@@ -195,6 +210,7 @@ static bool acquire_memory(struct execution *execution, struct account *account,
 
 bool execution_reserve(struct execution *execution, struct account *account, struct error *error)
 {
+    execution->account = account;
     if (acquire_memory(execution, account, error))
         return true;
     release_memory(execution);
@@ -239,28 +255,54 @@ static bool upload(struct execution *execution, struct stream *stream, struct er
 static bool download(struct execution *execution, struct stream *stream, struct error *error)
 {
     struct backend *backend = execution->device->backend;
-    execution->device->downloaded_bytes += result_bytes(execution);
-    return backend->functions->copy(backend, stream, execution->staged_result->address,
-                                    execution_result(execution)->address, result_bytes(execution),
-                                    error);
+    const struct program *program = execution->program;
+    for (int i = 0; i < program->output_count; i++) {
+        int value = program->outputs[i].value;
+        int64_t bytes = program->outputs[i].is_downloaded ? program->values[value].bytes : 0;
+        char *staged = execution->staged_result->address + download_offset(program, i);
+        execution->device->downloaded_bytes += bytes;
+        if (bytes > 0 && !backend->functions->copy(backend, stream, staged,
+                                                   execution->addresses[value], bytes, error))
+            return false;
+    }
+    return true;
+}
+
+static struct launch next_slice(const struct execution *execution, struct stream *stream)
+{
+    return (struct launch){
+        .stream = stream,
+        .tile = tiling_tile(&execution->steps[execution->step]->tiling, execution->slice),
+        .values = execution->addresses,
+        .blocks = execution->blocks,
+        .scratch = execution->scratch ? execution->scratch->address : NULL,
+        .account = execution->account,
+    };
+}
+
+bool execution_is_waiting(const struct execution *execution)
+{
+    return execution->program->task_count > 0 && execution->steps[execution->step]->is_waiting;
+}
+
+bool execution_poll(struct execution *execution, struct error *error)
+{
+    struct step *step = execution->steps[execution->step];
+    struct launch launch = next_slice(execution, NULL);
+    step->is_waiting = !step->functions->poll(step, &launch, error);
+    return !step->is_waiting;
 }
 
 static bool launch_slice(struct execution *execution, struct stream *stream, struct error *error)
 {
-    struct backend *backend = execution->device->backend;
     struct step *step = execution->steps[execution->step];
-    struct launch launch = {
-        .stream = stream,
-        .tile = tiling_tile(&step->tiling, execution->slice),
-        .values = execution->addresses,
-        .scratch = execution->scratch ? execution->scratch->address : NULL,
-    };
+    struct launch launch = next_slice(execution, stream);
     if (++execution->slice == step->tiling.slices) {
         execution->slice = 0;
         execution->step = (execution->step + 1) % execution->program->task_count;
         execution->pass += execution->step == 0;
     }
-    return backend->functions->step_launch(backend, step, &launch, error);
+    return step->functions->launch(step, &launch, error);
 }
 
 static bool launch_flight(struct execution *execution, struct stream *stream, struct flight *flight,
@@ -329,7 +371,7 @@ bool execution_land(struct execution *execution, const struct flight *flight, do
 
 bool execution_is_brief(const struct execution *execution)
 {
-    return execution->terms <= BRIEF_TERMS;
+    return execution->cost <= BRIEF_COST;
 }
 
 double execution_progress(const struct execution *execution)
@@ -349,12 +391,13 @@ const struct step *execution_last_step(const struct execution *execution)
     return count ? execution->steps[count - 1] : NULL;
 }
 
-struct block *execution_result(const struct execution *execution)
+struct block *execution_result(const struct execution *execution, int output)
 {
-    return execution->blocks[execution->program->result];
+    return execution->blocks[execution->program->outputs[output].value];
 }
 
-const void *execution_download(const struct execution *execution)
+const void *execution_download(const struct execution *execution, int output)
 {
-    return execution->staged_result ? execution->staged_result->address : NULL;
+    const struct block *staged = execution->staged_result;
+    return staged ? staged->address + download_offset(execution->program, output) : NULL;
 }

@@ -37,9 +37,9 @@ struct execution_times {
 
 struct execution;
 
-/* With `downloads`, the result is also copied to the host. The program must outlive it. */
+/* The program must outlive it. */
 struct execution *execution_create(struct device *device, const struct program *program, int passes,
-                                   bool downloads, struct error *error);
+                                   struct error *error);
 /* Takes NULL too. */
 void execution_destroy(struct execution *execution);
 
@@ -52,6 +52,13 @@ bool execution_compile_next(struct execution *execution, struct error *error);
  * writes to it already on the stream. It may be called again after a failure.
  */
 bool execution_reserve(struct execution *execution, struct account *account, struct error *error);
+
+/*
+ * While it waits, for a runner, launch nothing. Poll it instead, once it has no flight in the air,
+ * until that returns true. With the error set, polling recalls it; do so before destroying it.
+ */
+bool execution_is_waiting(const struct execution *execution);
+bool execution_poll(struct execution *execution, struct error *error);
 
 /* After a failure there is no flight to land. */
 bool execution_launch(struct execution *execution, struct stream *stream, struct flight *flight,
@@ -70,6 +77,7 @@ const struct execution_times *execution_times(const struct execution *execution)
 /* The last step, which tells the launch shape; NULL if there is none. */
 const struct step *execution_last_step(const struct execution *execution);
 
-/* Borrowed. The block exists once reserved; the download is whole once all has landed. */
-struct block *execution_result(const struct execution *execution);
-const void *execution_download(const struct execution *execution);
+/* Of one of the program's outputs. The block exists once reserved; a download is whole once all
+ * has landed. Both are borrowed. */
+struct block *execution_result(const struct execution *execution, int output);
+const void *execution_download(const struct execution *execution, int output);

@@ -26,6 +26,11 @@ struct verification {
     struct flight flight;
 };
 
+double verify_default_rtol(enum dtype dtype)
+{
+    return default_rtol[dtype];
+}
+
 void verify_compare(struct verdict *verdict, enum dtype dtype, const char *actual,
                     const char *expected, int64_t count)
 {
@@ -89,7 +94,7 @@ static bool copy_program(struct verification *run, const struct program *origina
 static bool run_on_cpu(struct verification *run, double *cpu_ms)
 {
     struct backend *backend = run->cpu->backend;
-    run->execution = execution_create(run->cpu, &run->program, 1, false, run->error);
+    run->execution = execution_create(run->cpu, &run->program, 1, run->error);
     run->stream = backend->functions->stream_create(backend, run->error);
     bool ok = run->execution && run->stream && flight_init(&run->flight, backend, run->error) &&
               execution_reserve(run->execution, NULL, run->error);
@@ -106,8 +111,8 @@ static bool run_on_cpu(struct verification *run, double *cpu_ms)
 /* Of the finite elements. */
 static bool mean_magnitude(const struct verification *run, const char *elements, double *mean)
 {
-    enum dtype dtype = run->program.dtype;
-    int64_t count = shape_elements(&run->program.shape);
+    enum dtype dtype = run->program.outputs->dtype;
+    int64_t count = shape_elements(&run->program.outputs->shape);
     *mean = 0;
     for (int64_t i = 0; i < count; i++) {
         if (i % PIECE_BYTES == 0 && !may_go_on(run))
@@ -121,11 +126,11 @@ static bool mean_magnitude(const struct verification *run, const char *elements,
 
 static bool compare(struct verification *run, struct array *result, struct verdict *verdict)
 {
-    const char *expected = execution_result(run->execution)->address;
+    const char *expected = execution_result(run->execution, 0)->address;
     struct verify_options *options = &verdict->options;
     options->threads = run->cpu->backend->info.cpu_threads;
     if (options->rtol < 0)
-        options->rtol = default_rtol[result->dtype];
+        options->rtol = verify_default_rtol(result->dtype);
     if (options->atol < 0) {
         double scale = 0;
         if (options->rtol > 0 && !mean_magnitude(run, expected, &scale))
@@ -151,7 +156,14 @@ static bool compare(struct verification *run, struct array *result, struct verdi
 bool verify(struct device *device, const struct program *program, struct array *result,
             struct permission permission, struct verdict *verdict, struct error *error)
 {
-    struct device_options options = {BACKEND_CPU, .cpu_threads = verdict->options.threads};
+    /* On a CPU daemon, it keeps to the daemon's threads, and to the memory that is left. */
+    struct allocator_usage usage = allocator_usage(device->memory);
+    int own_threads = device->backend->info.cpu_threads;
+    struct device_options options = {
+        .backend = BACKEND_CPU,
+        .memory_limit_bytes = own_threads ? larger(usage.limit_bytes - usage.used_bytes, 1) : 0,
+        .cpu_threads = verdict->options.threads ? verdict->options.threads : own_threads,
+    };
     struct verification run = {device, permission, error, device_open(&options, error)};
     if (!run.cpu)
         return false;

@@ -24,6 +24,8 @@ struct verdict {
 bool verify(struct device *device, const struct program *program, struct array *result,
             struct permission permission, struct verdict *verdict, struct error *error);
 
+double verify_default_rtol(enum dtype dtype);
+
 /* The comparison alone, for a run of elements. It adds to the verdict. */
 void verify_compare(struct verdict *verdict, enum dtype dtype, const char *actual,
                     const char *expected, int64_t count);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpu/core/suggestion.h"
+#include "gpu/expr/product.h"
 
 static struct expr *apply_function(struct builder *builder, const struct builtin *builtin,
                                    struct expr *const *arguments)
@@ -43,8 +44,8 @@ static struct expr *apply_where(struct builder *builder, const struct builtin *b
 static struct expr *clip_side(struct builder *builder, enum function function, struct expr *a,
                               struct expr *bound)
 {
-    if (a && !expr_is_weak(a) && !dtype_is_float(a->dtype) && a->dtype != DTYPE_BOOL &&
-        expr_is_weak(bound) && bound->constant.scalar.kind == SCALAR_INTEGER) {
+    if (a && !dtype_is_float(a->dtype) && a->dtype != DTYPE_BOOL && expr_is_weak(bound) &&
+        bound->constant.scalar.kind == SCALAR_INTEGER) {
         wide_integer value = bound->constant.scalar.integer;
         if (function == FUNCTION_MAXIMUM ? value < scalar_lowest(a->dtype)
                                          : value > scalar_highest(a->dtype))
@@ -56,8 +57,17 @@ static struct expr *clip_side(struct builder *builder, enum function function, s
 static struct expr *apply_clip(struct builder *builder, const struct builtin *builtin,
                                struct expr *const *arguments)
 {
-    struct expr *raised = clip_side(builder, FUNCTION_MAXIMUM, arguments[0], arguments[1]);
-    return clip_side(builder, FUNCTION_MINIMUM, raised, arguments[2]);
+    /* All three decide the dtype: first the typed operands, then the bare numbers. */
+    struct expr common = {.dtype = DTYPE_BOOL};
+    for (int pass = 0; pass < 2; pass++) {
+        for (int i = 0; i < 3; i++) {
+            if (expr_is_weak(arguments[i]) == pass)
+                common.dtype = expr_common_dtype(&common, arguments[i]);
+        }
+    }
+    struct expr *a = expr_cast(builder, arguments[0], common.dtype);
+    a = clip_side(builder, FUNCTION_MAXIMUM, a, arguments[1]);
+    return clip_side(builder, FUNCTION_MINIMUM, a, arguments[2]);
 }
 
 static struct expr *apply_square(struct builder *builder, const struct builtin *builtin,
@@ -83,6 +93,12 @@ static struct expr *apply_dot(struct builder *builder, const struct builtin *bui
     return statistic_dot(builder, arguments[0], arguments[1]);
 }
 
+static struct expr *apply_matmul(struct builder *builder, const struct builtin *builtin,
+                                 struct expr *const *arguments)
+{
+    return product_of(builder, arguments[0], arguments[1], false, false);
+}
+
 /* Beyond the names of function_table.h, the dtypes and the statistics. */
 static const struct builtin others[] = {
     {"where", 3, .apply = apply_where},
@@ -90,6 +106,7 @@ static const struct builtin others[] = {
     {"square", 1, .apply = apply_square},
     {"round", 1, .apply = apply_round},
     {"dot", 2, .apply = apply_dot},
+    {"matmul", 2, .apply = apply_matmul},
     {"logical_and", 2, apply_logical, .variant = FUNCTION_AND},
     {"logical_or", 2, apply_logical, .variant = FUNCTION_OR},
     {"logical_xor", 2, apply_logical, .variant = FUNCTION_XOR},

@@ -24,9 +24,8 @@ struct expr *expr_number(struct builder *builder, struct scalar scalar)
 
 struct expr *expr_constant(struct builder *builder, struct scalar scalar, enum dtype dtype)
 {
-    if (!scalar_fits(scalar, dtype))
-        return fail_null(builder->error, ERROR_DTYPE_MISMATCH, "%s does not fit in %s",
-                         scalar_text(scalar).text, dtype_name(dtype));
+    if (!scalar_check_fit(scalar, dtype, builder->error))
+        return NULL;
     return add_node(builder, (struct expr){FUNCTION_CONSTANT, dtype, .constant = {scalar}});
 }
 

@@ -84,11 +84,12 @@ static bool fold_bits(enum function function, struct scalar a, struct scalar b,
         result->integer ^= b.integer;
         return true;
     case FUNCTION_LEFT_SHIFT:
-    case FUNCTION_RIGHT_SHIFT:
         return b.integer >= 0 && fold(FUNCTION_POWER, scalar_integer(2), b, &b) &&
-               b.kind == SCALAR_INTEGER &&
-               fold(function == FUNCTION_LEFT_SHIFT ? FUNCTION_MULTIPLY : FUNCTION_FLOOR_DIVIDE, a,
-                    b, result);
+               fold(FUNCTION_MULTIPLY, a, b, result);
+    case FUNCTION_RIGHT_SHIFT:
+        *result =
+            scalar_integer(a.integer >> (b.integer >= 0 && b.integer < 127 ? b.integer : 127));
+        return b.integer >= 0;
     default:
         return false;
     }

@@ -5,7 +5,7 @@
 #include "gpu/expr/function.h"
 
 /*
- * Applies an operator; a unary one ignores `b`. An integer that outgrows 127 bits becomes a real.
+ * Applies an operator; a unary one ignores `b`. An integer that outgrows 125 bits becomes a real.
  * Returns false where Python would raise an error, and leaves those cases to NumPy's rules.
  */
 bool fold(enum function function, struct scalar a, struct scalar b, struct scalar *result);

@@ -5,7 +5,8 @@
  * A row is (ID, name, arity, typing, cost, code). BOTH has code for floats, then for integers.
  * In the code, `a` and `b` are the operands, T is their type, and U is an unsigned type at least
  * as wide as T and as int, in which integer arithmetic wraps. Cost is in additions, roughly, and
- * decides how much work goes into a slice. Users cannot call a function with no name.
+ * decides how much work goes into a slice; for fmod and its kin it is a bad case, since their time
+ * grows with the quotient's exponent. Users cannot call a function with no name.
  */
 #pragma once
 
@@ -25,11 +26,11 @@
     BOTH(FLOOR, "floor", 1, SAME, 4, floor(a), a) \
     BOTH(CEIL, "ceil", 1, SAME, 4, ceil(a), a) \
     BOTH(TRUNC, "trunc", 1, SAME, 4, trunc(a), a) \
-    BOTH(FLOOR_DIVIDE, "floor_divide", 2, NUMERIC, 200, BY_WIDTH(floor_divide, a, b), \
+    BOTH(FLOOR_DIVIDE, "floor_divide", 2, NUMERIC, 2000, BY_WIDTH(floor_divide, a, b), \
          b == 0 ? 0 : IS_MINUS_ONE(b) ? 0 - (U)a : (U)(a / b) - ROUNDS_UP(a, b)) \
-    BOTH(REMAINDER, "remainder", 2, NUMERIC, 200, BY_WIDTH(remainder, a, b), \
+    BOTH(REMAINDER, "remainder", 2, NUMERIC, 2000, BY_WIDTH(remainder, a, b), \
          b == 0 || IS_MINUS_ONE(b) ? 0 : a % b + (ROUNDS_UP(a, b) ? b : 0)) \
-    BOTH(FMOD, "fmod", 2, NUMERIC, 200, fmod(a, b), b == 0 || IS_MINUS_ONE(b) ? 0 : a % b) \
+    BOTH(FMOD, "fmod", 2, NUMERIC, 2000, fmod(a, b), b == 0 || IS_MINUS_ONE(b) ? 0 : a % b) \
     BOTH(POWER, "power", 2, NUMERIC, 200, pow(a, b), \
          integer_power((uint64_t)a, (uint64_t)b, IS_NEGATIVE(b))) \
     BOTH(RECIPROCAL, "reciprocal", 1, NUMERIC, 8, 1 / a, a == 1 || IS_MINUS_ONE(a) ? a : 0) \

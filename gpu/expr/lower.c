@@ -166,14 +166,18 @@ struct expr *lower_output(struct builder *builder, enum dtype dtype, const struc
     return expr_value(builder, (struct value){0}, dtype, shape);
 }
 
-static struct expr *compute(struct builder *builder, struct expr *tree)
+struct expr *lower_into(struct builder *builder, struct expr *tree, struct expr *output)
 {
-    struct expr *output = lower_output(builder, tree->dtype, &tree->shape);
-    if (!output)
+    if (!tree || !output)
         return NULL;
     struct task task = {.kind = TASK_MAP, .output = output->input.value, .dtype = tree->dtype};
     output->label = tree->label;
     return add_task(builder, task, tree, 0, NULL) ? output : NULL;
+}
+
+static struct expr *compute(struct builder *builder, struct expr *tree)
+{
+    return lower_into(builder, tree, lower_output(builder, tree->dtype, &tree->shape));
 }
 
 static bool is_in_memory(const struct expr *tree)
@@ -194,6 +198,17 @@ struct expr *lower_to_value(struct builder *builder, struct expr *tree)
     bool is_whole = is_in_memory(tree) && view_is_contiguous(&tree->input.view) &&
                     builder->program->values[tree->input.value].bytes == bytes;
     return is_whole ? tree : compute(builder, tree);
+}
+
+bool lower_result(struct builder *builder, struct expr *tree, struct output output)
+{
+    tree = lower_to_value(builder, tree);
+    if (!tree)
+        return false;
+    output.value = tree->input.value;
+    output.dtype = tree->dtype;
+    output.shape = tree->shape;
+    return program_add_output(builder->program, &output, builder->error);
 }
 
 struct expr *lower_reduced(struct builder *builder, enum reducer reducer, const struct expr *terms)

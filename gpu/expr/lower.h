@@ -12,6 +12,12 @@ struct expr *lower_to_input(struct builder *builder, struct expr *tree);
 /* The same, reading all of one value in row-major order. */
 struct expr *lower_to_value(struct builder *builder, struct expr *tree);
 
+/* Adds a task that writes the tree into a value from lower_output, which the tree does not read. */
+struct expr *lower_into(struct builder *builder, struct expr *tree, struct expr *output);
+
+/* Makes the tree one of the program's outputs. The caller says what becomes of it. */
+bool lower_result(struct builder *builder, struct expr *tree, struct output output);
+
 struct reduction {
     enum reducer reducer;
     struct expr *terms;

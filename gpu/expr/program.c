@@ -4,6 +4,28 @@
 
 #define FIRST_CAPACITY 4
 
+/* A list with room for one more. Its capacity doubles, and so need not be stored. */
+static void *make_room(struct program *program, void *items, int count, size_t size,
+                       struct error *error)
+{
+    if (count > 0 && (count < FIRST_CAPACITY || (count & (count - 1)) != 0))
+        return items;
+    size_t capacity = (size_t)larger(2 * (int64_t)count, FIRST_CAPACITY);
+    void *moved = arena_allocate(&program->arena, capacity * size, error);
+    return moved && count ? memcpy(moved, items, (size_t)count * size) : moved;
+}
+
+bool program_add_output(struct program *program, const struct output *output, struct error *error)
+{
+    struct output *outputs =
+        make_room(program, program->outputs, program->output_count, sizeof *output, error);
+    if (!outputs)
+        return false;
+    program->outputs = outputs;
+    outputs[program->output_count++] = *output;
+    return true;
+}
+
 int program_add_value(struct program *program, struct value value, struct error *error)
 {
     int count = program->value_count;
@@ -16,16 +38,10 @@ int program_add_value(struct program *program, struct value value, struct error 
                   PROGRAM_MAX_VALUES);
         return -1;
     }
-    bool is_full = count == 0 || (count >= FIRST_CAPACITY && (count & (count - 1)) == 0);
-    if (is_full) {
-        size_t capacity = (size_t)larger(2 * (int64_t)count, FIRST_CAPACITY);
-        struct value *values = arena_allocate(&program->arena, capacity * sizeof value, error);
-        if (!values)
-            return -1;
-        if (count)
-            memcpy(values, program->values, (size_t)count * sizeof value);
-        program->values = values;
-    }
+    struct value *values = make_room(program, program->values, count, sizeof value, error);
+    if (!values)
+        return -1;
+    program->values = values;
     if (value.array)
         array_retain(value.array);
     program->values[count] = value;
@@ -81,6 +97,14 @@ int64_t program_own_bytes(const struct program *program)
         if (!program->values[index].array)
             bytes = smaller(bytes + program->values[index].bytes, INT64_MAX / 2);
     }
+    return bytes;
+}
+
+int64_t program_literal_bytes(const struct program *program)
+{
+    int64_t bytes = 0;
+    for (int index = 0; index < program->value_count; index++)
+        bytes += program->values[index].literal ? program->values[index].bytes : 0;
     return bytes;
 }
 

@@ -117,7 +117,9 @@ static bool choose_axes(const struct shape *shape, const struct statistic_option
     *axes = options->has_axes ? 0 : ~0U;
     for (int i = 0; options->has_axes && i < options->axes.rank; i++) {
         int axis = 0;
-        if (!shape_axis(shape, options->axes.extents[i], &axis, error))
+        /* NumPy lets a 0-d array pass for a vector here. */
+        if (!shape_axis(shape->rank ? shape : &(struct shape){1, {1}}, options->axes.extents[i],
+                        &axis, error))
             return false;
         if (*axes >> axis & 1)
             return fail(error, ERROR_INVALID_REQUEST, "axis %d is given twice", axis);

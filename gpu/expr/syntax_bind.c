@@ -1,6 +1,19 @@
 #include "gpu/expr/fold.h"
 #include "gpu/expr/syntax.h"
 
+/* Python's integers have no limit. Ours do, and must not pass for exact beyond it. */
+static bool check_exact(enum function function, struct scalar a, struct scalar b,
+                        struct scalar result, struct error *error)
+{
+    bool should_be_whole = a.kind != SCALAR_REAL && b.kind != SCALAR_REAL &&
+                           function != FUNCTION_DIVIDE &&
+                           !(function == FUNCTION_POWER && b.integer < 0);
+    return !should_be_whole || result.kind != SCALAR_REAL ||
+           fail(error, ERROR_INVALID_EXPRESSION,
+                "the integer result passes 2**125; write an operand with a point to work in "
+                "float64");
+}
+
 static struct expr *bind_node(const struct syntax *syntax, struct scope *scope,
                               struct builder *builder, struct expr *const *operands)
 {
@@ -19,7 +32,10 @@ static struct expr *bind_node(const struct syntax *syntax, struct scope *scope,
     struct scalar folded;
     if (a && expr_is_weak(a) && expr_is_weak(b) &&
         fold(syntax->function, a->constant.scalar, b->constant.scalar, &folded))
-        return expr_number(builder, folded);
+        return check_exact(syntax->function, a->constant.scalar, b->constant.scalar, folded,
+                           builder->error)
+                   ? expr_number(builder, folded)
+                   : NULL;
     return operands[1] ? expr_binary(builder, syntax->function, a, b)
                        : expr_unary(builder, syntax->function, a);
 }

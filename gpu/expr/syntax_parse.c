@@ -19,6 +19,7 @@ static const struct infix {
     const char *symbol;
     enum function function;
     enum precedence precedence;
+    const char *builtin; /* stands in for the function */
 } infixes[] = {
     {"==", FUNCTION_EQUAL, PRECEDENCE_COMPARISON},
     {"!=", FUNCTION_NOT_EQUAL, PRECEDENCE_COMPARISON},
@@ -34,6 +35,7 @@ static const struct infix {
     {"+", FUNCTION_ADD, PRECEDENCE_SUM},
     {"-", FUNCTION_SUBTRACT, PRECEDENCE_SUM},
     {"*", FUNCTION_MULTIPLY, PRECEDENCE_PRODUCT},
+    {"@", .precedence = PRECEDENCE_PRODUCT, .builtin = "matmul"},
     {"/", FUNCTION_DIVIDE, PRECEDENCE_PRODUCT},
     {"//", FUNCTION_FLOOR_DIVIDE, PRECEDENCE_PRODUCT},
     {"%", FUNCTION_REMAINDER, PRECEDENCE_PRODUCT},
@@ -189,6 +191,18 @@ static bool parse_arguments(struct parser *parser, struct builtin *builtin, stru
     return advance(parser);
 }
 
+static struct builtin *make_call(struct parser *parser, const char *name, struct syntax *node)
+{
+    struct builtin *builtin = arena_allocate(parser->arena, sizeof *builtin, parser->error);
+    if (!builtin || !builtin_find(name, builtin, parser->error)) {
+        error_prefix(parser->error, "at column %d: ", node->column);
+        return NULL;
+    }
+    node->kind = SYNTAX_CALL;
+    node->builtin = builtin;
+    return builtin;
+}
+
 static const struct syntax *parse_name_or_call(struct parser *parser)
 {
     struct syntax node = {SYNTAX_NAME, .column = parser->token.column};
@@ -199,15 +213,10 @@ static const struct syntax *parse_name_or_call(struct parser *parser)
     if (!sees(parser, "("))
         return add_node(parser, node);
 
-    struct builtin *builtin = arena_allocate(parser->arena, sizeof *builtin, parser->error);
-    if (!builtin || !builtin_find(node.name, builtin, parser->error)) {
-        error_prefix(parser->error, "at column %d: ", node.column);
-        return NULL;
-    }
-    node.kind = SYNTAX_CALL;
-    node.builtin = builtin;
-    return advance(parser) && parse_arguments(parser, builtin, &node) ? add_node(parser, node)
-                                                                      : NULL;
+    struct builtin *builtin = make_call(parser, node.name, &node);
+    return builtin && advance(parser) && parse_arguments(parser, builtin, &node)
+               ? add_node(parser, node)
+               : NULL;
 }
 
 static const struct syntax *parse_operand(struct parser *parser)
@@ -250,7 +259,7 @@ static const struct syntax *parse_infix(struct parser *parser, const struct infi
     enum precedence least =
         infix->precedence == PRECEDENCE_POWER ? PRECEDENCE_SIGN : infix->precedence + 1;
     node.operands[1] = advance(parser) ? parse_expression(parser, least) : NULL;
-    if (!node.operands[1])
+    if (!node.operands[1] || (infix->builtin && !make_call(parser, infix->builtin, &node)))
         return NULL;
     if (infix->precedence == PRECEDENCE_COMPARISON && next_infix(parser, PRECEDENCE_COMPARISON)) {
         fail_at(parser, parser->token.column, "comparisons do not chain; write (a < b) & (b < c)");

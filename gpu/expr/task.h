@@ -5,7 +5,8 @@
  *     reduce    output[k] = finish(reducer over r of body(inputs at k, r))
  *     matmul    output[n] = a[n] @ b[n]
  *
- * A task names memory by the index of a program's value, so it can run on any backend.
+ * A task names memory by the index of a program's value, so it can run on any backend. A fourth
+ * kind, the launch of a user's kernel, goes to a runner instead.
  */
 #pragma once
 
@@ -67,7 +68,7 @@ struct axis_group {
     int64_t elements;
 };
 
-enum task_kind { TASK_MAP, TASK_REDUCE, TASK_MATMUL };
+enum task_kind { TASK_MAP, TASK_REDUCE, TASK_MATMUL, TASK_LAUNCH };
 
 struct task {
     struct task *next;
@@ -96,6 +97,8 @@ struct task {
     enum reducer reducer;
     uint64_t identity;
     struct formula finish; /* its one input is the reducer's result */
+
+    struct trial *trial; /* all that there is to a launch */
 };
 
 enum matmul_axis { MATMUL_BATCH, MATMUL_ROWS, MATMUL_COLUMNS, MATMUL_DEPTH, MATMUL_RANK };

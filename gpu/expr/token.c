@@ -22,9 +22,11 @@ static const char pairs[][3] = {"**", "//", "<<", ">>", "<=", ">=", "==", "!=", 
 /* Letters count too, so that "2x" is one bad number rather than two good tokens. */
 static size_t number_span(const char *text)
 {
+    bool has_exponents = strncasecmp(text, "0x", 2) != 0;
     size_t length = 1;
     while (isalnum((unsigned char)text[length]) || text[length] == '.' || text[length] == '_' ||
-           ((text[length] == '+' || text[length] == '-') && (text[length - 1] | 0x20) == 'e'))
+           (has_exponents && (text[length] == '+' || text[length] == '-') &&
+            (text[length - 1] | 0x20) == 'e'))
         length++;
     return length;
 }

@@ -60,7 +60,9 @@ static struct expr *arange_of_integers(const struct call *call, struct scalar st
     if (!scalar_to_integer(start, &first) || !scalar_to_integer(step, &stride))
         return call_fail(call, ARANGE_DTYPE, ERROR_DTYPE_MISMATCH,
                          "%s needs a whole start and step", dtype_name(dtype));
-    struct scalar last = scalar_integer(first + stride * larger(count - 1, 0));
+    struct scalar span =
+        calculate(scalar_integer(stride), FUNCTION_MULTIPLY, scalar_integer(larger(count - 1, 0)));
+    struct scalar last = calculate(scalar_integer(first), FUNCTION_ADD, span);
     if (count > 0 && !(expr_constant(builder, start, dtype) && expr_constant(builder, last, dtype)))
         return call_blame(call, ARANGE_DTYPE, NULL);
 
@@ -96,7 +98,10 @@ static struct expr *build_arange(const struct call *call)
         return call_fail(call, ARANGE_STOP, ERROR_INVALID_REQUEST,
                          "the range is not finite, or has more than 2^56 elements");
 
-    int64_t count = (int64_t)fmax(steps, 0);
+    /* An infinite step still leaves the start. */
+    bool has_start =
+        (scalar_to_double(stop) - scalar_to_double(start)) * scalar_to_double(step) > 0;
+    int64_t count = (int64_t)fmax(steps, has_start);
     enum dtype dtype = call_dtype(call, ARANGE_DTYPE, are_whole ? DTYPE_INT64 : DTYPE_FLOAT64);
     struct expr *result = dtype_is_float(dtype)
                               ? arange_of_reals(call->builder, start, step, count, dtype)

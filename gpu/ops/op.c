@@ -11,7 +11,7 @@
     X(fill) X(arange) X(linspace) X(random) \
     X(add) X(subtract) X(multiply) X(hadamard) X(divide) X(scale) X(axpy) X(cast) X(polyval) \
     X(sum) X(mean) X(min) X(max) X(argmin) X(argmax) X(var) X(std) X(norm) X(dot) X(block_sum) \
-    X(integrate) X(eval) X(matmul) X(transpose) X(reshape) X(slice)
+    X(integrate) X(eval) X(matmul) X(transpose) X(reshape) X(slice) X(launch)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct op op_##name;
@@ -36,6 +36,14 @@ const struct op *op_find(const char *name, struct error *error)
         suggestion_consider(&suggestion, (*op)->name);
     return fail_null(error, ERROR_INVALID_REQUEST, "unknown op \"%.60s\"%s", name,
                      suggestion.text[0] ? suggestion.text : "; GET /v1/ops lists them");
+}
+
+struct scalar operand_element(const struct operand *operand, int64_t index)
+{
+    if (operand->kind == OPERAND_NUMBER)
+        return operand->number;
+    enum dtype dtype = operand->literal.dtype;
+    return scalar_load(dtype, (const char *)operand->literal.elements + index * dtype_size(dtype));
 }
 
 struct expr *call_bind(const struct call *call, const struct operand *operand, const char *label)

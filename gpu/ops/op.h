@@ -7,7 +7,7 @@
 #include "gpu/core/slice.h"
 #include "gpu/expr/syntax.h"
 
-#define OP_MAX_PARAMETERS 8
+#define OP_MAX_PARAMETERS 14
 
 enum parameter_type {
     PARAMETER_OPERAND,
@@ -22,6 +22,13 @@ enum parameter_type {
     PARAMETER_SHAPE,
     PARAMETER_INTEGERS, /* one, or a list of up to SHAPE_MAX_RANK */
     PARAMETER_SLICE,
+    PARAMETER_TEXT,
+    PARAMETER_AMOUNT, /* a number, 0 or more */
+    /* Lists, of what launch/parameters.h defines. */
+    PARAMETER_DEFINES,
+    PARAMETER_ARGUMENTS,
+    PARAMETER_EXPECTATIONS,
+    PARAMETER_SWEEP,
 };
 
 struct parameter {
@@ -53,6 +60,11 @@ struct variable {
     const struct variable *next;
 };
 
+struct list {
+    const void *items;
+    int count;
+};
+
 /* A parameter's value. All zeros if it was left out. */
 struct argument {
     bool is_given;
@@ -67,6 +79,9 @@ struct argument {
         enum dtype dtype;
         struct shape shape; /* integers too */
         const struct slice *slice;
+        const char *text;
+        double amount;
+        struct list list;
     };
 };
 
@@ -76,6 +91,7 @@ struct call {
     const struct argument *arguments; /* in the order of the op's parameters */
     struct scope *residents;
     struct builder *builder;
+    const struct plan *plan;
 };
 
 struct op {
@@ -87,12 +103,17 @@ struct op {
     struct expr *(*build)(const struct call *call);
     int variant; /* tells apart the ops that share `build` */
     bool takes_launch_shape;
+    /* In place of `build`, for an op that names its own outputs, and so takes no "out". */
+    bool (*build_outputs)(const struct call *call);
 };
 
 /* NULL after the last. */
 const struct op *op_at(int index);
 /* Suggests the nearest name if there is none. */
 const struct op *op_find(const char *name, struct error *error);
+
+/* Of a number or a literal. */
+struct scalar operand_element(const struct operand *operand, int64_t index);
 
 /* For `build` functions. They blame the parameter when they fail. */
 struct expr *call_operand(const struct call *call, int parameter);

@@ -1,5 +1,7 @@
 #include "gpu/ops/plan.h"
 
+#include "gpu/runner/trial.h"
+
 struct plan *plan_create(const struct op *op, struct error *error)
 {
     struct arena arena = {0};
@@ -17,6 +19,10 @@ void plan_destroy(struct plan *plan)
 {
     if (!plan)
         return;
+    for (int i = 0; plan->trials && i < plan->trials->count; i++)
+        module_release(plan->trials->items[i].module);
+    if (plan->trials)
+        buffer_free(&plan->trials->printed);
     struct arena arena = plan->arena;
     arena_free(&arena);
 }
@@ -29,20 +35,17 @@ bool plan_bind(const struct plan *plan, struct scope *residents, struct program 
         .options = {.grid = plan->grid, .block = plan->block},
         .error = error,
     };
-    struct call call = {plan->op, plan->arguments, residents, &builder};
-    struct expr *result = lower_to_value(&builder, plan->op->build(&call));
+    struct call call = {plan->op, plan->arguments, residents, &builder, plan};
+    if (plan->op->build_outputs)
+        return plan->op->build_outputs(&call);
+
+    struct expr *result = plan->op->build(&call);
     if (!result)
         return false;
-    program->result = result->input.value;
-    program->dtype = result->dtype;
-    program->shape = result->shape;
-
-    /* An empty result still takes a pair of brackets for each row that it has. */
-    int64_t items = 1;
-    for (int axis = 0; axis < result->shape.rank && result->shape.extents[axis]; axis++)
-        items *= result->shape.extents[axis];
-    if (plan->out || items <= PLAN_MAX_INLINE_ELEMENTS)
-        return true;
+    struct output output = {plan->out, .is_kept = plan->out,
+                            .is_downloaded = !plan->out || result->shape.rank == 0};
+    if (plan->out || shape_items(&result->shape) <= PLAN_MAX_INLINE_ELEMENTS)
+        return lower_result(&builder, result, output);
     error_set(error, ERROR_TOO_LARGE,
               "the result has shape %s, and at most %d elements come back inline; give \"out\" a "
               "name to keep it resident",

@@ -20,6 +20,11 @@ struct plan {
     struct verify_options verify;
     int64_t grid; /* 0 to let the backend choose */
     int64_t block;
+
+    /* A launch, once it is compiled. */
+    const struct device *device;
+    struct trials *trials;
+    double compile_ms;
 };
 
 /* With every option at its default. */

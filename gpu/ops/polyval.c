@@ -22,9 +22,7 @@ static struct expr *coefficient(struct builder *builder, const struct coefficien
         int value = coefficients->resident->input.value;
         return expr_cast(builder, expr_input(builder, value, coefficients->dtype, &view), dtype);
     }
-    const char *elements = coefficients->literal->literal.elements;
-    const char *element = elements + power * dtype_size(coefficients->dtype);
-    return expr_constant(builder, scalar_load(coefficients->dtype, element), dtype);
+    return expr_constant(builder, operand_element(coefficients->literal, power), dtype);
 }
 
 static struct expr *horner(struct builder *builder, struct expr *x,
@@ -34,9 +32,13 @@ static struct expr *horner(struct builder *builder, struct expr *x,
     int per_task = coefficients->resident ? TASK_MAX_INPUTS - 2 : TASK_MAX_CONSTANTS / 2;
     int64_t degree = coefficients->shape.extents[0] - 1;
     struct expr *sum = coefficient(builder, coefficients, degree, x->dtype);
+    struct expr *partials[2] = {NULL}; /* each pass reads one, and writes the other */
     for (int64_t power = degree - 1; power >= 0; power--) {
-        if ((degree - power) % per_task == 0)
-            sum = lower_to_input(builder, sum);
+        if ((degree - power) % per_task == 0) {
+            struct expr **partial = &partials[(degree - power) / per_task % 2];
+            *partial = *partial ? *partial : lower_output(builder, x->dtype, &x->shape);
+            sum = lower_into(builder, sum, *partial);
+        }
         sum = expr_binary(builder, FUNCTION_ADD, expr_binary(builder, FUNCTION_MULTIPLY, sum, x),
                           coefficient(builder, coefficients, power, x->dtype));
     }

@@ -60,23 +60,41 @@ static bool has_settled(struct request *request, void *array, double deadline_ms
     return workspace_await(request->workspace, array, deadline_ms);
 }
 
-/* The newest version. If its job fails, the name is as it was, so look again. */
+static bool await_settled(struct request *request, struct array *array)
+{
+    return array->state != ARRAY_PENDING ||
+           (request_become_waiter(request) &&
+            request_wait(request, has_settled, array, INFINITY)) ||
+           fail(&request->error, ERROR_CANCELLED, "the client hung up while the array was pending");
+}
+
+/* Of the versions that the name had when the request came, the newest whose job succeeds. */
 static struct array *await_version(struct request *request)
 {
-    for (;;) {
-        struct array *array = workspace_get(request->workspace, request->subject, &request->error);
-        if (!array)
-            return NULL;
-        bool is_settled =
-            array->state != ARRAY_PENDING ||
-            (request_become_waiter(request) && request_wait(request, has_settled, array, INFINITY));
-        if (is_settled && array->state == ARRAY_READY)
-            return array;
-        array_release(array);
-        if (!is_settled)
-            return fail_null(&request->error, ERROR_CANCELLED,
-                             "the client hung up while the array was pending");
+    struct error *error = &request->error;
+    struct buffer list = {0};
+    pthread_mutex_lock(&request->workspace->lock);
+    catalog_versions(&request->workspace->catalog, request->subject, &list, error);
+    pthread_mutex_unlock(&request->workspace->lock);
+
+    struct array **versions = (struct array **)list.data;
+    struct array *chosen = NULL;
+    for (size_t i = 0; i < list.length / sizeof *versions; i++) {
+        if (!chosen && !error_is_set(error) && await_settled(request, versions[i])) {
+            if (versions[i]->state == ARRAY_READY)
+                chosen = array_retain(versions[i]);
+            else if (!server_is_ready(request->server))
+                error_set(error, ERROR_UNAVAILABLE,
+                          "the daemon stopped before the array was ready");
+        }
+        array_release(versions[i]);
     }
+    buffer_free(&list);
+    if (!chosen)
+        error_set(error, ERROR_NOT_FOUND,
+                  "there is no array named \"%s\": the job that was to produce it did not succeed",
+                  request->subject);
+    return chosen;
 }
 
 static struct MHD_Response *create_response(struct request *request, struct array *array,
@@ -112,7 +130,7 @@ bool download_start(struct request *request)
     enum format format = format_from_accept(request_header(request, "Accept"));
     if (name && !format_parse(name, &format, &request->error))
         return error_blame(&request->error, "format");
-    struct array *array = request_names_array(request) ? await_version(request) : NULL;
+    struct array *array = request_open_subject(request) ? await_version(request) : NULL;
     if (!array)
         return false;
     struct MHD_Response *response = create_response(request, array, format);

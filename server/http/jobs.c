@@ -5,7 +5,7 @@
 #include "api/errors.h"
 #include "api/job_request.h"
 #include "gpu/core/clock.h"
-#include "gpu/core/size.h"
+#include "gpu/ops/launch/launch.h"
 #include "server/http/reply.h"
 #include "server/http/routes.h"
 #include "server/submit.h"
@@ -39,27 +39,6 @@ static bool reply_job(struct request *request, const struct job *job, bool is_su
     return ok;
 }
 
-static bool check_size(struct request *request, int64_t bytes)
-{
-    return bytes <= JOB_MAX_BODY_BYTES ||
-           fail(&request->error, ERROR_TOO_LARGE,
-                "a job's body can be at most %s; upload large data with PUT /v1/arrays/NAME",
-                size_text(JOB_MAX_BODY_BYTES).text);
-}
-
-bool jobs_begin(struct request *request)
-{
-    return check_size(request, request_body_bytes(request));
-}
-
-bool jobs_receive(struct request *request, const char *piece, size_t length)
-{
-    if (!check_size(request, (int64_t)(request->body.length + length)))
-        return false;
-    buffer_append(&request->body, piece, length);
-    return !request->body.failed || fail_host_memory(&request->error);
-}
-
 static bool read_wait(struct request *request, double *wait_s)
 {
     return request_number(request, "wait", 0, MAX_WAIT_S, wait_s) &&
@@ -85,6 +64,10 @@ bool jobs_submit(struct request *request)
         return false;
     struct plan *plan = job_decode(request->body.data, request->body.length, &request->error);
     buffer_free(&request->body);
+    if (plan && plan->op == &op_launch && !kernels_compile_launch(request, plan)) {
+        plan_destroy(plan);
+        return false;
+    }
     struct job *job =
         plan ? submit(request->server, request->workspace, plan, &request->error) : NULL;
     return wait_and_reply(request, job, wait_s * 1e3, true);

@@ -54,6 +54,20 @@ bool reply_json(struct request *request, struct reply reply, json_t *document)
     return reply_text(request, reply, &text);
 }
 
+bool reply_stored(struct request *request, bool is_new, json_t *description, const char *phase,
+                  double phase_ms)
+{
+    double total_ms = clock_now_ms() - request->started_ms;
+    char timing[96];
+    snprintf(timing, sizeof timing, "%s;dur=%.4f, total;dur=%.4f", phase, phase_ms, total_ms);
+    document_set(&description, "timings",
+                 json_pack("{s+o so}", phase, "_ms", document_milliseconds(phase_ms), "total_ms",
+                           document_milliseconds(total_ms)));
+    return reply_json(
+        request, (struct reply){is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, .server_timing = timing},
+        description);
+}
+
 bool reply_empty(struct request *request)
 {
     return reply_with(request, (struct reply){MHD_HTTP_NO_CONTENT},
@@ -65,6 +79,9 @@ bool reply_error(struct request *request)
     const struct error *error = &request->error;
     if (error->code == ERROR_INTERNAL)
         log_line("internal error: %s", error->message);
+    json_t *body = error_encode(error);
+    if (request->diagnostics)
+        document_set(&body, "diagnostics", json_incref(request->diagnostics));
     return reply_json(request, (struct reply){error_http_status(error->code)},
-                      json_pack("{so}", "error", error_encode(error)));
+                      json_pack("{so}", "error", body));
 }

@@ -16,5 +16,9 @@ bool reply_with(struct request *request, struct reply reply, struct MHD_Response
 bool reply_text(struct request *request, struct reply reply, struct buffer *text);
 bool reply_json(struct request *request, struct reply reply, json_t *document);
 
+/* For a PUT: takes the description, and adds its timings, "PHASE_ms" and "total_ms". */
+bool reply_stored(struct request *request, bool is_new, json_t *description, const char *phase,
+                  double phase_ms);
+
 bool reply_empty(struct request *request);
 bool reply_error(struct request *request);

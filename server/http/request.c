@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/job_request.h"
 #include "gpu/core/clock.h"
+#include "gpu/core/size.h"
 
 #define HANG_UP_CHECK_MS 250
 
@@ -17,6 +19,7 @@ void request_destroy(struct request *request)
         --*request->waiters;
     workspace_release(request->workspace);
     buffer_free(&request->body);
+    json_decref(request->diagnostics);
     free(request);
 }
 
@@ -63,7 +66,7 @@ struct workspace *request_workspace(struct request *request)
     return request->workspace;
 }
 
-bool request_names_array(struct request *request)
+bool request_open_subject(struct request *request)
 {
     return name_check(request->subject, &request->error) && request_workspace(request);
 }
@@ -84,6 +87,40 @@ static bool has_hung_up(const struct request *request)
     const union MHD_ConnectionInfo *info =
         MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD);
     return info && poll(&(struct pollfd){info->connect_fd, POLLRDHUP}, 1, 0) > 0;
+}
+
+static bool may_go_on(void *context, struct error *error)
+{
+    const struct request *request = context;
+    if (!server_is_ready(request->server))
+        return fail(error, ERROR_UNAVAILABLE, "the daemon is stopping");
+    return !has_hung_up(request) || fail(error, ERROR_CANCELLED, "the client hung up");
+}
+
+struct permission request_permission(struct request *request)
+{
+    return (struct permission){may_go_on, request};
+}
+
+static bool check_size(struct request *request, int64_t bytes)
+{
+    return bytes <= JOB_MAX_BODY_BYTES ||
+           fail(&request->error, ERROR_TOO_LARGE,
+                "this body can be at most %s; upload large data with PUT /v1/arrays/NAME",
+                size_text(JOB_MAX_BODY_BYTES).text);
+}
+
+bool request_expect_body(struct request *request)
+{
+    return check_size(request, request_body_bytes(request));
+}
+
+bool request_collect_body(struct request *request, const char *piece, size_t length)
+{
+    if (!check_size(request, (int64_t)(request->body.length + length)))
+        return false;
+    buffer_append(&request->body, piece, length);
+    return !request->body.failed || fail_host_memory(&request->error);
 }
 
 bool request_wait(struct request *request, request_awaited *awaited, void *subject,

@@ -30,6 +30,7 @@ struct request {
     atomic_int *waiters;
     double started_ms;
     struct error error;
+    json_t *diagnostics; /* that go with a compile error */
 
     const struct route *route;
     char allowed_methods[48];
@@ -56,11 +57,18 @@ bool request_number(struct request *request, const char *name, double low, doubl
 
 /* The request keeps the reference. */
 struct workspace *request_workspace(struct request *request);
-/* Checks that the subject can name an array, and opens the workspace. */
-bool request_names_array(struct request *request);
+/* Checks that the subject can name an array or a kernel, and opens the workspace. */
+bool request_open_subject(struct request *request);
 
 /* Takes one of the places for requests that block, until the request ends. */
 bool request_become_waiter(struct request *request);
+
+/* For slow work on its behalf: given up when the client hangs up, or the daemon stops. */
+struct permission request_permission(struct request *request);
+
+/* A route's `begin` and `receive`, to collect a body of up to JOB_MAX_BODY_BYTES. */
+bool request_expect_body(struct request *request);
+bool request_collect_body(struct request *request, const char *piece, size_t length);
 
 /* Something to wait for: it returns false if it has not happened by the deadline. */
 typedef bool request_awaited(struct request *request, void *subject, double deadline_ms);

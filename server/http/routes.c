@@ -5,7 +5,12 @@
 #include "api/fields.h"
 
 static const struct route routes[] = {
-    {"POST", "/v1/jobs", jobs_submit, {"wait"}, .begin = jobs_begin, .receive = jobs_receive},
+    {"POST",
+     "/v1/jobs",
+     jobs_submit,
+     {"wait"},
+     .begin = request_expect_body,
+     .receive = request_collect_body},
     {"GET", "/v1/jobs", jobs_list, {"status", "limit", "before"}, .spans_workspaces = true},
     {"GET", "/v1/jobs/*", jobs_get, {"wait"}},
     {"POST", "/v1/jobs/*/cancel", jobs_cancel},
@@ -20,6 +25,11 @@ static const struct route routes[] = {
      .end = upload_end},
     {"DELETE", "/v1/arrays/*", arrays_delete},
     {"GET", "/v1/arrays/*/data", download_start, {"format"}},
+    {"GET", "/v1/kernels", kernels_list},
+    {"GET", "/v1/kernels/*", kernels_get},
+    {"PUT", "/v1/kernels/*", kernels_put, .begin = request_expect_body,
+     .receive = request_collect_body},
+    {"DELETE", "/v1/kernels/*", kernels_delete},
     {"GET", "/v1/device", daemon_device, .spans_workspaces = true},
     {"GET", "/v1/ops", daemon_ops, .spans_workspaces = true},
     {"GET", "/status", daemon_status, .spans_workspaces = true},
@@ -61,7 +71,8 @@ static bool find_route(struct request *request, const char *method, const char *
         return fail(&request->error, ERROR_METHOD_NOT_ALLOWED, "%.200s takes %s, not %.20s", path,
                     allowed, method);
     return fail(&request->error, ERROR_NOT_FOUND,
-                "there is no route %.200s; start from /v1/jobs, /v1/arrays, /v1/ops or /status",
+                "there is no route %.200s; start from /v1/jobs, /v1/arrays, /v1/kernels, /v1/ops "
+                "or /status",
                 path);
 }
 

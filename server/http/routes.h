@@ -7,12 +7,18 @@
 bool routes_match(struct request *request, const char *method, const char *path);
 
 /* jobs.c */
-bool jobs_begin(struct request *request);
-bool jobs_receive(struct request *request, const char *piece, size_t length);
 bool jobs_submit(struct request *request);
 bool jobs_get(struct request *request);
 bool jobs_cancel(struct request *request);
 bool jobs_list(struct request *request);
+
+/* kernels.c */
+bool kernels_put(struct request *request);
+bool kernels_get(struct request *request);
+bool kernels_delete(struct request *request);
+bool kernels_list(struct request *request);
+/* Not a route: compiles a launch, before it is submitted. */
+bool kernels_compile_launch(struct request *request, struct plan *plan);
 
 /* arrays.c */
 bool arrays_describe(struct request *request);

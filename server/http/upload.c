@@ -7,7 +7,6 @@
 
 #include "api/describe.h"
 #include "api/formats/format.h"
-#include "gpu/core/clock.h"
 #include "gpu/exec/transfer.h"
 #include "server/http/reply.h"
 #include "server/http/routes.h"
@@ -64,7 +63,7 @@ static bool read_hints(struct request *request, struct format_hints *hints)
 bool upload_begin(struct request *request)
 {
     struct format_hints hints;
-    if (!request_names_array(request) || !read_hints(request, &hints))
+    if (!request_open_subject(request) || !read_hints(request, &hints))
         return false;
     struct upload *upload = allocate_zeroed(sizeof *upload, &request->error);
     if (!upload)
@@ -138,18 +137,7 @@ bool upload_finish(struct request *request)
     double copy_ms = 0;
     bool ok = publish(request, request->state, &description, &copy_ms);
     upload_end(request); /* before the reply, so that the client finds the memory as it will stay */
-    if (!ok)
-        return false;
-
-    double total_ms = clock_now_ms() - request->started_ms;
-    char timing[80];
-    snprintf(timing, sizeof timing, "h2d;dur=%.4f, total;dur=%.4f", copy_ms, total_ms);
-    document_set(&description, "timings",
-                 json_pack("{so so}", "h2d_ms", document_milliseconds(copy_ms), "total_ms",
-                           document_milliseconds(total_ms)));
-    return reply_json(
-        request, (struct reply){is_new ? MHD_HTTP_CREATED : MHD_HTTP_OK, .server_timing = timing},
-        description);
+    return ok && reply_stored(request, is_new, description, "h2d", copy_ms);
 }
 
 void upload_end(struct request *request)

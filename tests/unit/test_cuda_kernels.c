@@ -45,7 +45,7 @@ static bool compile_job(const char *body, enum dtype dtype, int compute_capabili
     cr_assert(is_bound || job.error.code == ERROR_DTYPE_MISMATCH, "%s: %s", body,
               job.error.message);
     for (const struct task *task = job.program.tasks; is_bound && task; task = task->next) {
-        struct cuda_step step = {{task}};
+        struct cuda_step step = {{.task = task}};
         struct buffer cubin = {0};
         cuda_plan(&step, &hopper);
         if (step.source.entries[0] && is_new(&step.source.text)) {
@@ -91,6 +91,8 @@ static void compile_every_op(enum dtype first, enum dtype last)
 {
     for (enum dtype dtype = first; dtype <= last; dtype++) {
         for (int i = 0; op_at(i); i++) {
+            if (!op_at(i)->build) /* launch, whose kernel is the user's */
+                continue;
             json_t *job = example_in(op_at(i), dtype);
             char *body = json_dumps(job, 0);
             bool is_possible = dtype != DTYPE_BOOL || strcmp(op_at(i)->name, "subtract") != 0;

@@ -1,0 +1,139 @@
+#include "api/kernel.h"
+
+#include <iconv.h>
+#include <string.h>
+
+#include "api/argument.h"
+#include "api/fields.h"
+
+static bool decode_entries(const json_t *list, struct arena *arena, struct user_source *source,
+                           struct error *error)
+{
+    size_t count = json_array_size(list);
+    if (!json_is_array(list) || count > SOURCE_MAX_ENTRIES)
+        return field_fail(list, "entries", "a list of up to 64 names", error);
+    const char **entries = arena_allocate(arena, count * sizeof *entries, error);
+    for (size_t i = 0; entries && i < count; i++) {
+        if (!field_keep_text(json_array_get(list, i), "an entry", arena, &entries[i], error))
+            return false;
+    }
+    source->entries = entries;
+    source->entry_count = (int)count;
+    return entries;
+}
+
+static bool decode_object(json_t *object, struct arena *arena, struct user_source *source,
+                          struct error *error)
+{
+    static const char *const keys[] = {"source", "entries", "defines", NULL};
+    static const struct parameter defines_parameter = {"defines", PARAMETER_DEFINES};
+    const json_t *text = json_object_get(object, "source");
+    const json_t *entries = json_object_get(object, "entries");
+    struct argument defines = {0};
+    if (!field_check_keys(object, "a kernel", keys, error))
+        return false;
+    if (!field_keep_text(text ? text : json_null(), "source", arena, &source->text, error))
+        return error_blame(error, "source");
+    if (entries && !decode_entries(entries, arena, source, error))
+        return error_blame(error, "entries");
+    if (!argument_decode(json_object_get(object, "defines"), &defines_parameter, arena, &defines,
+                         error))
+        return error_blame(error, "defines");
+    source->defines = defines.list.items;
+    source->define_count = defines.list.count;
+    return true;
+}
+
+/* What Notepad calls Unicode, and PowerShell writes by default. */
+static const char *from_utf16(const char *body, size_t *length, struct arena *arena,
+                              struct error *error)
+{
+    size_t capacity = *length / 2 * 3;
+    char *text = arena_allocate(arena, capacity + 1, error);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return fail_null(error, ERROR_INVALID_REQUEST, "the source is UTF-16; save it as UTF-8");
+    char *from = (char *)body;
+    char *to = text;
+    bool ok = text && iconv(converter, &from, length, &to, &capacity) != (size_t)-1;
+    iconv_close(converter);
+    if (!ok)
+        return fail_null(error, ERROR_INVALID_REQUEST,
+                         "the source starts as UTF-16, and does not go on so");
+    *length = (size_t)(to - text);
+    return text;
+}
+
+bool kernel_decode(const char *body, size_t length, struct arena *arena, struct user_source *source,
+                   struct error *error)
+{
+    *source = (struct user_source){0};
+    bool is_utf16 =
+        length >= 2 && (memcmp(body, "\xff\xfe", 2) == 0 || memcmp(body, "\xfe\xff", 2) == 0);
+    const char *text =
+        is_utf16 ? from_utf16(body, &length, arena, error) : arena_copy(arena, body, length, error);
+    if (!text)
+        return false;
+    if (length == 0 || strlen(text) != length)
+        return fail(error, ERROR_INVALID_REQUEST, "the body is %s; send CUDA source as text",
+                    length ? "binary" : "empty");
+
+    /* No C++ file starts with a brace. A byte-order mark may come before it. */
+    if (text[strspn(text, "\xef\xbb\xbf \t\r\n")] != '{') {
+        source->text = text;
+        return true;
+    }
+    json_t *object = document_parse(text, length, error);
+    bool ok = object && decode_object(object, arena, source, error);
+    json_decref(object);
+    return ok;
+}
+
+json_t *kernel_encode_diagnostics(const struct module *module)
+{
+    json_t *list = json_array();
+    for (int i = 0; i < module->diagnostic_count; i++) {
+        const struct diagnostic *diagnostic = &module->diagnostics[i];
+        document_append(&list,
+                        json_pack("{so ss so}", "line",
+                                  diagnostic->line ? json_integer(diagnostic->line) : json_null(),
+                                  "severity", diagnostic->is_error ? "error" : "warning", "message",
+                                  document_text(diagnostic->message)));
+    }
+    return list;
+}
+
+json_t *kernel_encode_defines(const struct define *defines, int count)
+{
+    json_t *object = json_object();
+    for (int i = 0; i < count; i++)
+        document_set(&object, defines[i].name, document_text(defines[i].value));
+    return object;
+}
+
+static json_t *describe_entry(const struct user_entry *entry)
+{
+    json_t *parameters = json_array();
+    for (int i = 0; i < entry->parameter_count; i++)
+        document_append(&parameters,
+                        json_pack("{so so}", "name", document_text(entry->parameters[i].name),
+                                  "type", document_text(entry->parameters[i].spelling)));
+    return json_pack("{so so si si}", "name", document_text(entry->name), "parameters", parameters,
+                     "registers", entry->registers, "shared_bytes", entry->shared_bytes);
+}
+
+json_t *kernel_describe(const char *name, const struct user_source *source,
+                        const struct module *module)
+{
+    json_t *entries = json_array();
+    for (int i = 0; i < module->entry_count; i++)
+        document_append(&entries, describe_entry(&module->entries[i]));
+    json_t *constants = json_array();
+    for (int i = 0; i < module->constant_count; i++)
+        document_append(&constants,
+                        json_pack("{so sI}", "name", document_text(module->constants[i].name),
+                                  "bytes", (json_int_t)module->constants[i].bytes));
+    return json_pack("{ss so so so so}", "name", name, "entries", entries, "constants", constants,
+                     "defines", kernel_encode_defines(source->defines, source->define_count),
+                     "diagnostics", kernel_encode_diagnostics(module));
+}

@@ -1,0 +1,16 @@
+/* Users' source on the wire: the body of PUT /v1/kernels/NAME, and what is told of a kernel. */
+#pragma once
+
+#include "api/document.h"
+#include "gpu/runner/module.h"
+
+/* CUDA source as it was saved, or {"source", "entries", "defines"}. Copies it into the arena. */
+bool kernel_decode(const char *body, size_t length, struct arena *arena, struct user_source *source,
+                   struct error *error);
+
+/* Without its source. */
+json_t *kernel_describe(const char *name, const struct user_source *source,
+                        const struct module *module);
+
+json_t *kernel_encode_diagnostics(const struct module *module);
+json_t *kernel_encode_defines(const struct define *defines, int count);

@@ -1,0 +1,112 @@
+#include "api/launch_report.h"
+
+#include <math.h>
+
+#include "api/describe.h"
+#include "api/errors.h"
+#include "api/formats/json_list.h"
+#include "api/job_report.h"
+#include "api/kernel.h"
+#include "gpu/core/median.h"
+#include "gpu/ops/launch/launch.h"
+
+static json_t *encode_dimensions(const int64_t *values)
+{
+    return document_shape(&(struct shape){3, {values[0], values[1], values[2]}});
+}
+
+static json_t *encode_shape(const struct trial *trial)
+{
+    const struct launch_shape *shape = &trial->launch->shape;
+    return json_pack("{so so so sI si sf}", "entry", document_text(trial->entry->name), "grid",
+                     encode_dimensions(shape->grid), "block", encode_dimensions(shape->block),
+                     "shared_bytes", (json_int_t)shape->shared_bytes, "registers",
+                     trial->entry->registers, "occupancy", round(trial->occupancy * 1e6) / 1e6);
+}
+
+static json_t *encode_failed_row(const struct trial *trial)
+{
+    json_t *error = error_encode(&trial->error);
+    if (trial->error.code == ERROR_COMPILE)
+        document_set(&error, "diagnostics", kernel_encode_diagnostics(trial->module));
+    enum job_status status = trial->error.code == ERROR_TIMED_OUT ? JOB_TIMED_OUT : JOB_FAILED;
+    return json_pack("{ss so}", "status", job_status_name(status), "error", error);
+}
+
+/* `figures` is NULL if nothing was compared. */
+static void add_sweep(json_t **members, struct trials *trials, const double *figures)
+{
+    json_t *rows = json_array();
+    int best = -1;
+    double best_ms = INFINITY;
+    for (int i = 0; i < trials->count; i++) {
+        struct trial *trial = &trials->items[i];
+        json_t *row = NULL;
+        if (trial->has_succeeded) {
+            double kernel_ms = median(trial->passes_ms, trial->launch->passes);
+            struct verdict verdict = figures ? launch_verdict(trial, figures) : (struct verdict){0};
+            row = json_pack("{ss so so so}", "status", job_status_name(JOB_SUCCEEDED), "kernel_ms",
+                            document_milliseconds(kernel_ms), "launch", encode_shape(trial),
+                            "verify", figures ? job_encode_verdict(&verdict) : json_null());
+            if (verdict.mismatches == 0 && kernel_ms < best_ms) {
+                best = i;
+                best_ms = kernel_ms;
+            }
+        } else {
+            row = encode_failed_row(trial);
+        }
+        document_set(&row, "defines", kernel_encode_defines(trial->defines, trial->define_count));
+        document_append(&rows, row);
+    }
+    document_set(members, "sweep", rows);
+    document_set(members, "best", best < 0 ? json_null() : json_integer(best));
+}
+
+static void encode_outputs(struct buffer *text, const struct program *program,
+                           const struct execution *execution)
+{
+    buffer_append_text(text, ",\"outputs\":{");
+    for (int i = 0; i < program->output_count && program->outputs[i].name; i++) {
+        const struct output *output = &program->outputs[i];
+        buffer_printf(text, "%s\"%s\":{", i ? "," : "", output->name);
+        document_write_members(text, describe_array(output->name, output->dtype, &output->shape));
+        if (output->is_downloaded) {
+            buffer_append_text(text, ",\"data\":");
+            json_list_append(text, output->dtype, &output->shape, execution_download(execution, i));
+        }
+        buffer_append_text(text, "}");
+    }
+    buffer_append_text(text, "}");
+}
+
+static json_t *encode_printed(struct buffer *printed)
+{
+    for (size_t i = 0; i < printed->length; i++)
+        printed->data[i] = printed->data[i] ? printed->data[i] : '?';
+    return printed->failed ? NULL : document_text(printed->data ? printed->data : "");
+}
+
+void launch_encode(struct buffer *text, struct trials *trials, const struct program *program,
+                   const struct execution *execution)
+{
+    json_t *members = json_pack("{so}", "stdout", encode_printed(&trials->printed));
+    if (trials->is_printed_cut)
+        document_set(&members, "stdout_truncated", json_true());
+    if (execution) {
+        const double *figures = trials->compared_count
+                                    ? execution_download(execution, program->output_count - 1)
+                                    : NULL;
+        encode_outputs(text, program, execution);
+        document_set(&members, "launch", encode_shape(trials->published));
+        if (figures) {
+            struct verdict verdict = launch_verdict(trials->published, figures);
+            document_set(&members, "verify", job_encode_verdict(&verdict));
+        }
+        if (trials->is_sweep)
+            add_sweep(&members, trials, figures);
+    } else if (trials->is_sweep && trials->unfinished == 0 && !trials->published) {
+        add_sweep(&members, trials, NULL);
+    }
+    buffer_append_text(text, ",");
+    document_write_members(text, members);
+}

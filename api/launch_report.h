@@ -1,0 +1,12 @@
+/* What a client is told of a launch, beyond what every job has. */
+#pragma once
+
+#include "gpu/exec/execution.h"
+#include "gpu/runner/trial.h"
+
+/*
+ * Appends members of the job's object, each after a comma. `execution` is NULL if the job failed.
+ * Sorts each trial's passes.
+ */
+void launch_encode(struct buffer *text, struct trials *trials, const struct program *program,
+                   const struct execution *execution);

@@ -1,0 +1,177 @@
+#include "api/launch_request.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "api/fields.h"
+#include "api/formats/number_text.h"
+#include "api/operand.h"
+#include "gpu/core/name.h"
+#include "gpu/ops/launch/launch.h"
+#include "gpu/ops/launch/parameters.h"
+
+#define MAX_DEFINE_BYTES 4096
+
+/* Checks the value's kind and length, and makes room for its items. NULL after a failure. */
+static void *start_list(const struct decoding *in, json_type type, size_t most, size_t item_bytes,
+                        struct argument *out)
+{
+    if (json_typeof(in->value) != type) {
+        field_fail(in->value, in->name, type == JSON_ARRAY ? "a list" : "an object", in->error);
+        return NULL;
+    }
+    size_t count = type == JSON_ARRAY ? json_array_size(in->value) : json_object_size(in->value);
+    if (count > most)
+        return fail_null(in->error, ERROR_INVALID_REQUEST,
+                         "%s has %zu entries, and can have at most %zu", in->name, count, most);
+    void *items = arena_allocate(in->arena, count * item_bytes, in->error);
+    out->list = (struct list){items, (int)count};
+    return items;
+}
+
+static bool decode_define(const struct decoding *in, const char *key, const json_t *value,
+                          struct define *define)
+{
+    if (!*key || isdigit((unsigned char)*key) || key[name_span(key)] ||
+        strlen(key) > NAME_MAX_LENGTH)
+        return fail(in->error, ERROR_INVALID_REQUEST, "\"%.60s\" cannot be a macro's name", key);
+    char number[NUMBER_TEXT_SIZE];
+    const char *text = json_string_value(value);
+    struct scalar scalar;
+    if (!text && document_scalar(value, &scalar)) {
+        uint64_t element = 0;
+        enum dtype dtype = scalar.kind == SCALAR_REAL ? DTYPE_FLOAT64 : DTYPE_INT64;
+        scalar_store(scalar, dtype, &element);
+        number_text(number, dtype, &element);
+        text = number;
+    }
+    if (!text || strlen(text) > MAX_DEFINE_BYTES || strpbrk(text, "\r\n"))
+        return field_fail(value, key, "a number, or one line of text of up to 4096 bytes",
+                          in->error);
+    define->name = arena_copy(in->arena, key, strlen(key), in->error);
+    define->value = arena_copy(in->arena, text, strlen(text), in->error);
+    return define->name && define->value;
+}
+
+bool launch_decode_defines(const struct decoding *in, struct argument *out)
+{
+    struct define *define = start_list(in, JSON_OBJECT, SOURCE_MAX_DEFINES, sizeof *define, out);
+    if (!define)
+        return false;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (in->value, key, value) {
+        if (!decode_define(in, key, value, define++))
+            return false;
+    }
+    return true;
+}
+
+/* An argument that is an object says what it is by its first key here. */
+static const char *const forms[][6] = {
+    [ROLE_IN] = {"in", "pitched"},       [ROLE_OUT] = {"out", "like", "dtype", "shape", "pitched"},
+    [ROLE_INOUT] = {"inout", "pitched"}, [ROLE_TEXTURE] = {"texture"},
+    [ROLE_PITCH] = {"pitch", "unit"},
+};
+
+static bool decode_member(const struct decoding *in, const char *name, enum parameter_type type,
+                          struct argument *member)
+{
+    static const char *const units[] = {"bytes", "elements", NULL};
+    struct parameter parameter = {name, type, .choices = units};
+    return argument_decode(json_object_get(in->value, name), &parameter, in->arena, member,
+                           in->error);
+}
+
+static bool decode_form(const struct decoding *in, struct launch_argument *argument)
+{
+    const char *const *keys = forms[argument->role];
+    json_t *subject = json_object_get(in->value, keys[0]);
+    struct argument pitched = {0};
+    struct argument unit = {0};
+    if (!field_check_keys(in->value, keys[0], keys, in->error) ||
+        !operand_decode(subject, keys[0], in->arena, &argument->operand, in->error) ||
+        !decode_member(in, "like", PARAMETER_OPERAND, &argument->like) ||
+        !decode_member(in, "dtype", PARAMETER_DTYPE, &argument->dtype) ||
+        !decode_member(in, "shape", PARAMETER_SHAPE, &argument->shape) ||
+        !decode_member(in, "pitched", PARAMETER_BOOLEAN, &pitched) ||
+        !decode_member(in, "unit", PARAMETER_CHOICE, &unit))
+        return false;
+    argument->is_pitched = pitched.boolean;
+    argument->counts_elements = unit.choice == 1;
+    return argument->role == ROLE_IN || argument->role == ROLE_TEXTURE ||
+           argument->operand.kind == OPERAND_NAME ||
+           field_fail(subject, keys[0], "an array's name", in->error);
+}
+
+static bool decode_argument(const struct decoding *in, struct launch_argument *argument)
+{
+    if (!json_is_object(in->value) || json_object_get(in->value, "data"))
+        return operand_decode(in->value, "an argument", in->arena, &argument->operand, in->error);
+    for (argument->role = ROLE_IN; argument->role < COUNT_OF(forms); argument->role++) {
+        if (json_object_get(in->value, forms[argument->role][0]))
+            return decode_form(in, argument);
+    }
+    return fail(in->error, ERROR_INVALID_REQUEST,
+                "an object needs \"in\", \"out\", \"inout\", \"texture\", \"pitch\" or \"data\"");
+}
+
+bool launch_decode_arguments(const struct decoding *in, struct argument *out)
+{
+    struct launch_argument *arguments =
+        start_list(in, JSON_ARRAY, LAUNCH_MAX_ARGUMENTS, sizeof *arguments, out);
+    for (int i = 0; arguments && i < out->list.count; i++) {
+        struct decoding item = *in;
+        item.value = json_array_get(in->value, (size_t)i);
+        if (!decode_argument(&item, &arguments[i]))
+            return error_prefix(in->error, "args[%d]: ", i);
+    }
+    return arguments;
+}
+
+bool launch_decode_expectations(const struct decoding *in, struct argument *out)
+{
+    struct expectation *expectation =
+        start_list(in, JSON_OBJECT, LAUNCH_MAX_ARGUMENTS, sizeof *expectation, out);
+    if (!expectation)
+        return false;
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (in->value, key, value) {
+        struct argument expression = {0};
+        expectation->output = arena_copy(in->arena, key, strlen(key), in->error);
+        if (!expectation->output ||
+            !argument_decode(value, &(struct parameter){"it", PARAMETER_EXPRESSION}, in->arena,
+                             &expression, in->error))
+            return error_prefix(in->error, "in expect.%.60s: ", key);
+        expectation++->expression = expression.expression;
+    }
+    return true;
+}
+
+static bool decode_row(const struct decoding *in, json_t *value, struct sweep_row *row)
+{
+    const char *keys[LAUNCH_PARAMETER_COUNT - LAUNCH_DEFINES + 1] = {NULL};
+    if (!json_is_object(value))
+        return field_fail(value, "a row", "an object", in->error);
+    for (int i = LAUNCH_DEFINES; i < LAUNCH_PARAMETER_COUNT; i++) {
+        const struct parameter *parameter = &op_launch.parameters[i];
+        keys[i - LAUNCH_DEFINES] = parameter->name;
+        if (!argument_decode(json_object_get(value, parameter->name), parameter, in->arena,
+                             &row->overrides[i], in->error))
+            return false;
+    }
+    return field_check_keys(value, "a row", keys, in->error);
+}
+
+bool launch_decode_sweep(const struct decoding *in, struct argument *out)
+{
+    struct sweep_row *rows = start_list(in, JSON_ARRAY, LAUNCH_MAX_ROWS, sizeof *rows, out);
+    if (rows && out->list.count == 0)
+        return fail(in->error, ERROR_INVALID_REQUEST, "sweep needs at least one row");
+    for (int i = 0; rows && i < out->list.count; i++) {
+        if (!decode_row(in, json_array_get(in->value, (size_t)i), &rows[i]))
+            return error_prefix(in->error, "sweep[%d]: ", i);
+    }
+    return rows;
+}

@@ -1,0 +1,156 @@
+#include "gpu/expr/product.h"
+
+#include "gpu/expr/statistic.h"
+
+enum { A, B };
+
+/* An integer product with fewer rows or columns would leave most of each tile empty. */
+#define MIN_TILED_EXTENT 8
+
+/* A stack of row-major matrices, each of which may be read transposed. */
+struct factor {
+    struct expr *stack;
+    struct shape batch;
+    int64_t outer; /* the rows of a, or the columns of b */
+    int64_t depth;
+    int64_t outer_stride;
+    int64_t depth_stride;
+    int64_t batch_stride;
+};
+
+static struct factor describe(struct expr *stack, bool has_depth_last)
+{
+    const struct shape *shape = &stack->shape;
+    int64_t last = shape->extents[shape->rank - 1];
+    if (shape->rank == 1)
+        return (struct factor){stack, {0}, 1, last, .outer_stride = last, .depth_stride = 1};
+
+    struct shape batch = *shape;
+    batch.rank -= 2;
+    int64_t first = shape->extents[batch.rank];
+    if (has_depth_last)
+        return (struct factor){stack, batch, first, last, .outer_stride = last, .depth_stride = 1};
+    return (struct factor){stack, batch, last, first, .outer_stride = 1, .depth_stride = last};
+}
+
+/* Puts the factor in memory as one matrix for the whole batch, or else one for each member. */
+static bool prepare(struct builder *builder, struct factor *factor, const struct shape *batch,
+                    enum dtype dtype)
+{
+    struct expr *stack = factor->stack;
+    int64_t members = shape_elements(&factor->batch);
+    if (members != 1 && members != shape_elements(batch)) {
+        struct shape shape = *batch;
+        shape.extents[shape.rank++] = stack->shape.extents[stack->shape.rank - 2];
+        shape.extents[shape.rank++] = stack->shape.extents[stack->shape.rank - 1];
+        stack = expr_broadcast(builder, stack, &shape);
+    }
+    factor->stack = lower_to_value(builder, expr_cast(builder, stack, dtype));
+    factor->batch_stride = members == 1 ? 0 : factor->outer * factor->depth;
+    return factor->stack;
+}
+
+static struct view factor_view(const struct factor *factor, const struct shape *space, int outer)
+{
+    struct view view = {.shape = *space};
+    view.strides[MATMUL_BATCH] = factor->batch_stride;
+    view.strides[outer] = factor->outer_stride;
+    view.strides[MATMUL_DEPTH] = factor->depth_stride;
+    return view;
+}
+
+static struct expr *multiply_as_sums(struct builder *builder, const struct factor *factors,
+                                     const struct view *views, const struct shape *shape)
+{
+    struct expr *terms[2];
+    for (int i = A; i <= B; i++) {
+        const struct expr *stack = factors[i].stack;
+        terms[i] = expr_input(builder, stack->input.value, stack->dtype, &views[i]);
+    }
+    struct reduction sums =
+        statistic_sum_of_products(builder, terms[A], terms[B], 1U << MATMUL_DEPTH);
+    return statistic_lower(builder, &sums, shape);
+}
+
+static struct expr *multiply_in_tiles(struct builder *builder, const struct factor *factors,
+                                      const struct view *views, const struct shape *shape)
+{
+    enum dtype dtype = factors[A].stack->dtype;
+    struct expr *output = lower_output(builder, dtype, shape);
+    struct access *inputs =
+        arena_allocate(&builder->program->arena, 2 * sizeof *inputs, builder->error);
+    if (!output || !inputs)
+        return NULL;
+    for (int i = A; i <= B; i++) {
+        inputs[i] = (struct access){factors[i].stack->input.value, dtype};
+        for (int axis = 0; axis < MATMUL_RANK; axis++)
+            inputs[i].strides[axis] = views[i].strides[axis];
+    }
+    struct task task = {
+        .kind = TASK_MATMUL,
+        .output = output->input.value,
+        .dtype = dtype,
+        .space = views[A].shape,
+        .kept = {MATMUL_BATCH, MATMUL_DEPTH, shape_elements(shape)},
+        .reduced = {MATMUL_DEPTH, MATMUL_RANK, factors[A].depth},
+        .input_count = 2,
+        .inputs = inputs,
+    };
+    return program_add_task(builder->program, &task, builder->error) ? output : NULL;
+}
+
+static struct expr *multiply(struct builder *builder, struct factor *factors,
+                             const struct shape *batch, const struct shape *shape)
+{
+    enum dtype dtype = dtype_promote(factors[A].stack->dtype, factors[B].stack->dtype);
+    bool is_thin =
+        !dtype_is_float(dtype) && smaller(factors[A].outer, factors[B].outer) < MIN_TILED_EXTENT;
+    /* In tiles, bools count their matches, and any match is true. */
+    enum dtype counting = factors[A].depth <= UINT32_MAX ? DTYPE_UINT32 : DTYPE_UINT64;
+    enum dtype working = dtype == DTYPE_BOOL && !is_thin ? counting : dtype;
+    if (!prepare(builder, &factors[A], batch, working) ||
+        !prepare(builder, &factors[B], batch, working))
+        return NULL;
+
+    struct shape space = {
+        MATMUL_RANK, {shape_elements(batch), factors[A].outer, factors[B].outer, factors[A].depth}};
+    if (!shape_check(&space, &(struct error){0}))
+        return fail_null(builder->error, ERROR_TOO_LARGE,
+                         "the product takes more than 2^56 multiplications");
+    struct view views[] = {factor_view(&factors[A], &space, MATMUL_ROWS),
+                           factor_view(&factors[B], &space, MATMUL_COLUMNS)};
+    struct expr *product = is_thin || factors[A].depth == 0
+                               ? multiply_as_sums(builder, factors, views, shape)
+                               : multiply_in_tiles(builder, factors, views, shape);
+    return expr_cast(builder, product, dtype);
+}
+
+struct expr *product_of(struct builder *builder, struct expr *a, struct expr *b, bool transposes_a,
+                        bool transposes_b)
+{
+    if (!a || !b)
+        return NULL;
+    const char *a_label = a->label ? a->label : "the left factor";
+    const char *b_label = b->label ? b->label : "the right factor";
+    if (a->shape.rank == 0 || b->shape.rank == 0)
+        return fail_null(builder->error, ERROR_SHAPE_MISMATCH,
+                         "%s has no dimensions; use scale or * to multiply by a number",
+                         a->shape.rank == 0 ? a_label : b_label);
+
+    struct factor factors[] = {describe(a, !transposes_a), describe(b, transposes_b)};
+    struct shape batch;
+    bool has_batch = shape_broadcast(&factors[A].batch, &factors[B].batch, &batch);
+    if (!has_batch || factors[A].depth != factors[B].depth)
+        return fail_null(builder->error, ERROR_SHAPE_MISMATCH, "%s is %s%s and %s is %s%s: %s",
+                         a_label, shape_text(&a->shape).text, transposes_a ? " transposed" : "",
+                         b_label, shape_text(&b->shape).text, transposes_b ? " transposed" : "",
+                         has_batch ? "the columns of the first do not match the rows of the second"
+                                   : "their batches do not broadcast");
+
+    struct shape shape = batch;
+    for (int i = A; i <= B; i++) {
+        if (factors[i].stack->shape.rank > 1)
+            shape.extents[shape.rank++] = factors[i].outer;
+    }
+    return shape_check(&shape, builder->error) ? multiply(builder, factors, &batch, &shape) : NULL;
+}

@@ -1,0 +1,64 @@
+/* What the parts of the launch op share while they bind it. */
+#pragma once
+
+#include "gpu/ops/launch/launch.h"
+#include "gpu/ops/launch/parameters.h"
+
+/* An argument or a constant, with its name looked up and its memory laid out. */
+struct bound_argument {
+    const struct launch_argument *given;
+    struct expr *array;    /* what the kernel reads, or writes; NULL for a number or a vector */
+    struct expr *kept;     /* of an output: what is published */
+    struct expr *expected; /* of an output, if the job says */
+    struct runner_argument passing;
+};
+
+struct binding {
+    const struct call *call;
+    struct builder *builder;
+    struct trials *trials;
+    const struct trial *model; /* the first that compiled; it gives bare lists their dtypes */
+    int count;
+    struct bound_argument arguments[LAUNCH_MAX_ARGUMENTS];
+    struct bound_argument constants[LAUNCH_MAX_CONSTANTS];
+
+    /* How much is taken of the staging areas, and of the values that take their overflow. */
+    int64_t staged_bytes[STAGING_AREAS];
+    int overflow_areas[STAGING_AREAS];
+};
+
+/* layout.c: binds the arguments and constants, once for all trials. */
+bool launch_lay_out(struct binding *binding);
+
+/* signature.c: checks them against one trial's kernel, and fills in its launch. */
+bool launch_check_signature(const struct binding *binding, struct trial *trial);
+bool launch_check_count(const struct user_entry *entry, int count, struct error *error);
+const struct user_constant *launch_find_constant(const struct module *module, const char *name,
+                                                 struct error *error);
+/* Starts the message with "args[1] (const float* b): ". Returns false. */
+bool launch_blame_argument(const struct user_entry *entry, int index, struct error *error);
+
+/* shape.c: works out one trial's grid and block. */
+bool launch_choose_shape(const struct argument *settings, const struct device_info *device,
+                         struct trial *trial);
+
+/* compare.c: binds `expect`, and gives the value that holds every trial's figures. */
+struct comparison {
+    struct expr *figures; /* NULL if nothing is compared */
+    struct expr *scales;
+};
+bool launch_bind_expectations(struct binding *binding, struct comparison *comparison);
+bool launch_compare(const struct binding *binding, const struct comparison *comparison, int trial);
+
+/* An output as its dtype has it: a kernel may write any byte to a bool, and all but 0 are true. */
+static inline struct expr *launch_read_output(struct builder *builder,
+                                              const struct bound_argument *argument,
+                                              struct expr *bytes)
+{
+    return expr_cast(builder, bytes, argument->passing.dtype);
+}
+
+static inline bool launch_is_output(const struct bound_argument *argument)
+{
+    return argument->kept;
+}

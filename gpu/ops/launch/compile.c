@@ -1,0 +1,142 @@
+/* Compiles each trial of a launch, and finds its kernel. */
+
+#include <string.h>
+
+#include "gpu/ops/launch/launch.h"
+#include "gpu/ops/launch/parameters.h"
+#include "gpu/runner/builds.h"
+
+/* A source, and room for what a launch adds to it. */
+struct variant {
+    struct user_source source;
+    const char *entries[SOURCE_MAX_ENTRIES + 1];
+    struct define defines[SOURCE_MAX_DEFINES];
+};
+
+const char *launch_kernel_name(const struct plan *plan)
+{
+    return plan->arguments[LAUNCH_KERNEL].text;
+}
+
+static bool add_defines(struct variant *variant, const struct define *defines, int count,
+                        struct error *error)
+{
+    for (int i = 0; i < count; i++) {
+        int at = 0;
+        while (at < variant->source.define_count &&
+               strcmp(variant->defines[at].name, defines[i].name) != 0)
+            at++;
+        if (at == SOURCE_MAX_DEFINES)
+            return fail(error, ERROR_INVALID_REQUEST, "a kernel can have at most %d defines in all",
+                        SOURCE_MAX_DEFINES);
+        variant->defines[at] = defines[i];
+        variant->source.define_count += at == variant->source.define_count;
+    }
+    return true;
+}
+
+/* A template's instance exists only if it is asked for. */
+static void add_entries(struct variant *variant, const struct user_source *base, const char *entry)
+{
+    bool is_missing = entry && strchr(entry, '<');
+    for (int i = 0; i < base->entry_count; i++) {
+        variant->entries[variant->source.entry_count++] = base->entries[i];
+        is_missing = is_missing && strcmp(base->entries[i], entry) != 0;
+    }
+    if (is_missing)
+        variant->entries[variant->source.entry_count++] = entry;
+}
+
+static void choose_entry(struct trial *trial, const char *name)
+{
+    const struct module *module = trial->module;
+    trial->entry = name                       ? module_find_entry(module, name)
+                   : module->entry_count == 1 ? module->entries
+                                              : NULL;
+    if (trial->entry)
+        return;
+    struct buffer list = {0};
+    for (int i = 0; i < module->entry_count; i++)
+        buffer_printf(&list, "%s%s", i ? ", " : "", module->entries[i].name);
+    const char *names = list.failed ? "several" : list.data;
+    if (name)
+        error_set(&trial->error, ERROR_NOT_FOUND, "the source has no kernel \"%.100s\"; it has %s",
+                  name, names);
+    else
+        error_set(&trial->error, ERROR_INVALID_REQUEST,
+                  "\"entry\" must say which kernel to launch: %s", names);
+    error_blame(&trial->error, "entry");
+    buffer_free(&list);
+}
+
+/* Fails only for what is not the trial's own fault. */
+static bool compile_trial(struct plan *plan, struct trial *trial, const struct user_source *base,
+                          struct permission permission, struct error *error)
+{
+    const struct list *defines = &plan->arguments[LAUNCH_DEFINES].list;
+    const char *entry = plan->arguments[LAUNCH_ENTRY].text;
+    struct variant variant = {{base->text, variant.entries, 0, variant.defines, 0}};
+    add_entries(&variant, base, entry);
+    if (!add_defines(&variant, base->defines, base->define_count, error) ||
+        !add_defines(&variant, defines->items, defines->count, error) ||
+        !add_defines(&variant, trial->defines, trial->define_count, error))
+        return error_blame(error, "defines");
+
+    double compile_ms = 0;
+    trial->module =
+        builds_compile(plan->device->builds, &variant.source, permission, &compile_ms, error);
+    if (!trial->module)
+        return false;
+    plan->compile_ms += compile_ms;
+    if (error_is_set(&trial->module->error))
+        trial->error = trial->module->error;
+    else
+        choose_entry(trial, entry);
+    return true;
+}
+
+static bool create_trials(struct plan *plan, struct error *error)
+{
+    const struct list *sweep = &plan->arguments[LAUNCH_SWEEP].list;
+    int count = (int)larger(sweep->count, 1);
+    struct trials *trials = arena_allocate(&plan->arena, sizeof *trials, error);
+    struct trial *items = arena_allocate(&plan->arena, (size_t)count * sizeof *items, error);
+    if (!trials || !items)
+        return false;
+    trials->is_sweep = sweep->count > 0;
+    trials->count = count;
+    trials->items = items;
+    plan->trials = trials;
+    for (int i = 0; i < count; i++) {
+        items[i].all = trials;
+        if (trials->is_sweep) {
+            const struct list *defines =
+                &((const struct sweep_row *)sweep->items)[i].overrides[LAUNCH_DEFINES].list;
+            items[i].defines = defines->items;
+            items[i].define_count = defines->count;
+        }
+    }
+    return true;
+}
+
+bool launch_compile(struct plan *plan, const struct device *device,
+                    const struct user_source *registered, struct permission permission,
+                    struct error *error)
+{
+    struct user_source own = {plan->arguments[LAUNCH_SOURCE].text};
+    if (!registered == !own.text) {
+        error_set(error, ERROR_INVALID_REQUEST, "launch needs either \"kernel\" or \"source\"");
+        return error_blame(error, "kernel");
+    }
+    plan->device = device;
+    if (!create_trials(plan, error))
+        return false;
+    bool has_kernel = false;
+    for (struct trial *trial = plan->trials->items;
+         trial < plan->trials->items + plan->trials->count; trial++) {
+        if (!compile_trial(plan, trial, registered ? registered : &own, permission, error))
+            return false;
+        has_kernel |= trial->entry != NULL;
+    }
+    return has_kernel || error_adopt(error, &plan->trials->items[0].error);
+}

@@ -1,0 +1,136 @@
+#include "gpu/ops/launch/binding.h"
+
+#define MAX_SHOWN_ELEMENTS 256
+
+/* The job's settings under the row's. A row's grid replaces the job's threads, and the reverse. */
+static void merge_settings(const struct argument *arguments, int row, struct argument *settings)
+{
+    const struct list *sweep = &arguments[LAUNCH_SWEEP].list;
+    const struct argument *overrides =
+        sweep->count ? ((const struct sweep_row *)sweep->items)[row].overrides : arguments;
+    bool has_extent = overrides[LAUNCH_GRID].is_given || overrides[LAUNCH_THREADS].is_given;
+    for (int i = LAUNCH_GRID; i < LAUNCH_PARAMETER_COUNT; i++) {
+        bool is_overridden =
+            i == LAUNCH_GRID || i == LAUNCH_THREADS ? has_extent : overrides[i].is_given;
+        settings[i] = is_overridden ? overrides[i] : arguments[i];
+    }
+}
+
+/* A trial that is at fault gets its error, and no task. */
+static bool add_trial(const struct binding *binding, const struct comparison *comparison, int row)
+{
+    const struct plan *plan = binding->call->plan;
+    struct program *program = binding->builder->program;
+    struct error *error = binding->builder->error;
+    struct trial *trial = &binding->trials->items[row];
+    if (!trial->entry)
+        return true;
+    int passes = (int)larger(plan->repeat, 1);
+    trial->launch = arena_allocate(&program->arena, sizeof *trial->launch, error);
+    trial->passes_ms = arena_allocate(&program->arena, (size_t)passes * sizeof(double), error);
+    if (!trial->launch || !trial->passes_ms)
+        return false;
+    trial->launch->passes = passes;
+
+    struct argument settings[LAUNCH_PARAMETER_COUNT];
+    merge_settings(plan->arguments, row, settings);
+    if (!launch_check_signature(binding, trial) ||
+        !launch_choose_shape(settings, &plan->device->backend->info, trial))
+        return true;
+    binding->trials->unfinished++;
+    struct task task = {.kind = TASK_LAUNCH, .kept.elements = 1, .trial = trial};
+    return program_add_task(program, &task, error) && launch_compare(binding, comparison, row);
+}
+
+static bool add_outputs(const struct binding *binding, const struct comparison *comparison)
+{
+    struct builder *builder = binding->builder;
+    for (const struct bound_argument *argument = binding->arguments;
+         argument < binding->arguments + binding->count; argument++) {
+        if (!launch_is_output(argument))
+            continue;
+        const char *name = argument->given->operand.name;
+        bool is_shown = shape_items(&argument->kept->shape) <= MAX_SHOWN_ELEMENTS;
+        struct output output = {name, .is_kept = *name != '_', .is_downloaded = is_shown};
+        if (!lower_result(builder, launch_read_output(builder, argument, argument->kept), output))
+            return false;
+    }
+    return !comparison->figures ||
+           lower_result(builder, comparison->figures, (struct output){.is_downloaded = true});
+}
+
+/* Only the user knows what the kernel does. By default, it touches each array once. */
+static struct cost kernel_cost(const struct binding *binding)
+{
+    const struct argument *arguments = binding->call->arguments;
+    struct cost cost = {0};
+    enum arithmetic_unit unit = UNIT_FLOAT32;
+    for (const struct bound_argument *argument = binding->arguments;
+         argument < binding->arguments + binding->count; argument++) {
+        if (!argument->array)
+            continue;
+        double bytes =
+            (double)shape_elements(&argument->array->shape) * dtype_size(argument->array->dtype);
+        cost.bytes += argument->passing.kind == PASS_INOUT ? 2 * bytes : bytes;
+        unit = argument->array->dtype == DTYPE_FLOAT64 ? UNIT_FLOAT64 : unit;
+    }
+    if (arguments[LAUNCH_BYTES].is_given)
+        cost.bytes = arguments[LAUNCH_BYTES].amount;
+    cost.flops[unit] = arguments[LAUNCH_FLOPS].amount;
+    return cost;
+}
+
+static bool build_launch(const struct call *call)
+{
+    struct error *error = call->builder->error;
+    struct trials *trials = call->plan->trials;
+    struct binding binding = {call, call->builder, trials, trials->items};
+    while (!binding.model->entry)
+        binding.model++;
+    struct comparison comparison;
+    if (!launch_lay_out(&binding) || !launch_bind_expectations(&binding, &comparison))
+        return false;
+    if (call->plan->verifies && !comparison.figures) {
+        error_set(error, ERROR_INVALID_REQUEST,
+                  "a user's kernel cannot run on the CPU; give \"expect\" to check its outputs");
+        return error_blame(error, "verify");
+    }
+    for (int row = 0; row < trials->count; row++) {
+        if (!add_trial(&binding, &comparison, row))
+            return false;
+    }
+    if (trials->unfinished == 0)
+        return error_adopt(error, &trials->items[0].error);
+    if (!add_outputs(&binding, &comparison))
+        return false;
+    call->builder->program->cost = kernel_cost(&binding);
+    return call->plan->device->backend->functions->share ||
+           fail(error, ERROR_NEEDS_GPU,
+                "the kernel compiles and its arguments suit it, but this daemon has no GPU to run "
+                "it on");
+}
+
+const struct op op_launch = {
+    "launch",
+    "Runs your own CUDA kernel, in a process of its own.",
+    (const struct parameter[LAUNCH_PARAMETER_COUNT + 1]){
+        {"kernel", PARAMETER_TEXT, OPTIONAL, "The name of a registered kernel."},
+        {"source", PARAMETER_TEXT, OPTIONAL, "CUDA source, in place of kernel."},
+        {"entry", PARAMETER_TEXT, OPTIONAL, "Which __global__ function, if there are several."},
+        {"args", PARAMETER_ARGUMENTS, OPTIONAL, "One argument for each of its parameters."},
+        {"constants", PARAMETER_VARIABLES, OPTIONAL, "Operands for __constant__ variables."},
+        {"expect", PARAMETER_EXPECTATIONS, OPTIONAL, "Expressions that outputs should equal."},
+        {"sweep", PARAMETER_SWEEP, OPTIONAL, "Rows that each override the last five parameters."},
+        {"flops", PARAMETER_AMOUNT, OPTIONAL, "The kernel's arithmetic, for perf."},
+        {"bytes", PARAMETER_AMOUNT, OPTIONAL, "Its memory traffic; by default, its arrays' sizes."},
+        {"defines", PARAMETER_DEFINES, OPTIONAL, "Macros, by name."},
+        {"grid", PARAMETER_INTEGERS, OPTIONAL, "Blocks along x, y and z."},
+        {"threads", PARAMETER_INTEGERS, OPTIONAL, "Threads to cover, in place of grid."},
+        {"block", PARAMETER_INTEGERS, OPTIONAL, "Threads in a block; 256 by default with threads."},
+        {"shared_bytes", PARAMETER_COUNT, OPTIONAL, "Dynamic shared memory for each block."},
+    },
+    "{\"op\":\"launch\",\"source\":\"__global__ void twice(const float *a, float *b) "
+    "{ b[threadIdx.x] = 2 * a[threadIdx.x]; }\",\"grid\":1,\"block\":3,"
+    "\"args\":[[1,2,3],{\"out\":\"b\",\"shape\":[3]}]}",
+    .build_outputs = build_launch,
+};

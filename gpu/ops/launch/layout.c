@@ -1,0 +1,242 @@
+/*
+ * Decides where a runner sees each array. A large one is mapped where it lies. A small one shares
+ * its granule with others' data, and a pitched one needs other rows, so those are copied: to the
+ * runner's staging areas, or, once they are full, to two values that take the overflow.
+ */
+
+#include <math.h>
+#include <string.h>
+
+#include "gpu/ops/launch/binding.h"
+#include "gpu/runner/runners.h"
+
+/* Of rows and of arrays: what cudaMallocPitch gives, and what textures need. */
+#define ALIGNMENT 512
+
+static int area_for(struct layout *layout, int value, bool is_writable)
+{
+    int area = STAGING_AREAS;
+    while (area < layout->area_count && layout->areas[area].value != value)
+        area++;
+    layout->area_count += area == layout->area_count;
+    layout->areas[area].value = value;
+    layout->areas[area].is_writable = is_writable;
+    return area;
+}
+
+static bool find_room(struct binding *binding, int64_t bytes, bool is_output, struct place *place)
+{
+    int side = is_output ? AREA_STAGED_OUTPUTS : AREA_STAGED_INPUTS;
+    if (binding->staged_bytes[side] + bytes <= RUNNER_STAGING_BYTES) {
+        *place = (struct place){side, binding->staged_bytes[side]};
+        binding->staged_bytes[side] += round_up(bytes, ALIGNMENT);
+        return true;
+    }
+    struct layout *layout = &binding->trials->layout;
+    struct program *program = binding->builder->program;
+    if (!binding->overflow_areas[side]) {
+        int value = program_add_value(program, (struct value){0}, binding->builder->error);
+        if (value < 0)
+            return false;
+        binding->overflow_areas[side] = area_for(layout, value, is_output);
+    }
+    struct value *overflow = &program->values[layout->areas[binding->overflow_areas[side]].value];
+    if (bytes > SHAPE_MAX_ELEMENTS - overflow->bytes)
+        return fail(binding->builder->error, ERROR_OUT_OF_MEMORY,
+                    "the arguments need more memory than any GPU has");
+    *place = (struct place){binding->overflow_areas[side], overflow->bytes};
+    overflow->bytes += round_up(bytes, MEMORY_GRANULE);
+    return true;
+}
+
+/* Also sets the passing's sizes. */
+static bool place_array(struct binding *binding, const struct expr *array, bool is_pitched,
+                        bool is_output, struct runner_argument *passing, struct place *place)
+{
+    struct layout *layout = &binding->trials->layout;
+    struct passage passage = {array->input.value, .rows = 1, .is_output = is_output};
+    passage.row_bytes = passage.pitch_bytes =
+        shape_elements(&array->shape) * dtype_size(array->dtype);
+    if (is_pitched) {
+        if (array->shape.rank != 2)
+            return fail(binding->builder->error, ERROR_SHAPE_MISMATCH,
+                        "a pitched array must have 2 dimensions, not shape %s",
+                        shape_text(&array->shape).text);
+        passage.rows = passing->rows = array->shape.extents[0];
+        passage.row_bytes = array->shape.extents[1] * dtype_size(array->dtype);
+        passage.pitch_bytes = passing->pitch_bytes = round_up(passage.row_bytes, ALIGNMENT);
+        passing->columns = array->shape.extents[1];
+    }
+    passing->bytes = (int64_t)fmin((double)passage.rows * (double)passage.pitch_bytes, 0x1p60);
+    layout->has_inputs |= !is_output && passing->kind == PASS_INPUT;
+
+    if (passage.pitch_bytes == passage.row_bytes &&
+        allocator_exports(binding->call->plan->device->memory, passing->bytes)) {
+        *place = (struct place){area_for(layout, passage.value, is_output)};
+        return true;
+    }
+    if (!find_room(binding, passing->bytes, is_output, place))
+        return false;
+    passage.place = *place;
+    if (passing->bytes > 0)
+        layout->passages[layout->passage_count++] = passage;
+    return true;
+}
+
+/* A bare list or number, in the dtype that the kernel wants. */
+static struct expr *retype(struct builder *builder, const struct operand *operand, enum dtype dtype)
+{
+    bool is_number = operand->kind == OPERAND_NUMBER;
+    struct shape shape = is_number ? (struct shape){0} : operand->literal.shape;
+    int64_t count = shape_elements(&shape);
+    char *elements = arena_allocate(&builder->program->arena, (size_t)(count * dtype_size(dtype)),
+                                    builder->error);
+    for (int64_t i = 0; elements && i < count; i++) {
+        struct scalar number = operand_element(operand, i);
+        if (!scalar_check_fit(number, dtype, builder->error))
+            return NULL;
+        scalar_store(number, dtype, elements + i * dtype_size(dtype));
+    }
+    return elements ? expr_value(builder, (struct value){.literal = elements}, dtype, &shape)
+                    : NULL;
+}
+
+static struct expr *bind_input(struct binding *binding, const struct operand *operand,
+                               const struct user_type *type)
+{
+    bool is_bare = operand->kind == OPERAND_NUMBER ||
+                   (operand->kind == OPERAND_LITERAL && !operand->literal.has_dtype);
+    if (is_bare && type && type->has_dtype)
+        return retype(binding->builder, operand, type->dtype);
+    return lower_to_value(binding->builder, call_bind(binding->call, operand, "an argument"));
+}
+
+/* Gives the output its values, and places the one that the kernel writes. */
+static bool add_output(struct binding *binding, struct bound_argument *argument, enum dtype dtype,
+                       const struct shape *shape)
+{
+    struct builder *builder = binding->builder;
+    struct layout *layout = &binding->trials->layout;
+    const char *name = argument->given->operand.name;
+    for (const struct bound_argument *other = binding->arguments; other < argument; other++) {
+        if (launch_is_output(other) && strcmp(other->given->operand.name, name) == 0)
+            return fail(builder->error, ERROR_INVALID_REQUEST, "\"%s\" is already an output", name);
+    }
+    argument->passing.dtype = dtype;
+    enum dtype stored = dtype == DTYPE_BOOL ? DTYPE_UINT8 : dtype;
+    argument->array = lower_output(builder, stored, shape);
+    argument->kept =
+        binding->trials->is_sweep ? lower_output(builder, stored, shape) : argument->array;
+    if (!argument->array || !argument->kept)
+        return false;
+    int64_t bytes = shape_elements(shape) * dtype_size(dtype);
+    if (binding->trials->is_sweep && bytes > 0)
+        layout->keepsakes[layout->keepsake_count++] =
+            (struct keepsake){argument->array->input.value, argument->kept->input.value, bytes};
+    return place_array(binding, argument->array, argument->given->is_pitched, true,
+                       &argument->passing, &argument->passing.place);
+}
+
+static bool bind_out(struct binding *binding, struct bound_argument *argument,
+                     const struct user_type *type)
+{
+    const struct launch_argument *given = argument->given;
+    struct error *error = binding->builder->error;
+    enum dtype dtype = type && type->has_dtype ? type->dtype : DTYPE_COUNT;
+    struct shape shape = given->shape.shape;
+    if (given->like.is_given) {
+        const struct expr *like = call_bind(binding->call, &given->like.operand, "like");
+        if (!like)
+            return false;
+        dtype = like->dtype;
+        shape = given->shape.is_given ? shape : like->shape;
+    }
+    dtype = given->dtype.is_given ? given->dtype.dtype : dtype;
+    if (dtype == DTYPE_COUNT || !(given->like.is_given || given->shape.is_given))
+        return fail(error, ERROR_INVALID_REQUEST,
+                    "an out needs \"like\", or \"dtype\" and \"shape\"");
+    argument->passing.kind = PASS_OUT;
+    return add_output(binding, argument, dtype, &shape);
+}
+
+static bool bind_texture(struct binding *binding, struct bound_argument *argument)
+{
+    const struct expr *array = argument->array;
+    if (dtype_size(array->dtype) > 4 || array->dtype == DTYPE_BOOL ||
+        array->dtype == DTYPE_BFLOAT16)
+        return fail(binding->builder->error, ERROR_DTYPE_MISMATCH,
+                    "a texture holds float16, float32 or integers of up to 32 bits, not %s",
+                    dtype_name(array->dtype));
+    if (array->shape.rank < 1 || array->shape.rank > 2 || shape_elements(&array->shape) == 0)
+        return fail(binding->builder->error, ERROR_SHAPE_MISMATCH,
+                    "a texture has 1 or 2 dimensions and some elements, not shape %s",
+                    shape_text(&array->shape).text);
+    argument->passing.kind = PASS_TEXTURE;
+    return place_array(binding, array, array->shape.rank == 2, false, &argument->passing,
+                       &argument->passing.place);
+}
+
+static bool bind_argument(struct binding *binding, struct bound_argument *argument,
+                          const struct user_parameter *parameter)
+{
+    const struct launch_argument *given = argument->given;
+    const struct operand *operand = &given->operand;
+    const struct user_type *type = parameter->is_pointer ? &parameter->type : NULL;
+    bool is_value = operand->kind == OPERAND_NUMBER ||
+                    (operand->kind == OPERAND_LITERAL && !parameter->is_pointer);
+    if (given->role == ROLE_PITCH || (given->role == ROLE_IN && is_value))
+        return true;
+    if (given->role == ROLE_OUT)
+        return bind_out(binding, argument, type);
+
+    struct expr *input = argument->array = bind_input(binding, operand, type);
+    if (!input)
+        return false;
+    struct runner_argument *passing = &argument->passing;
+    passing->dtype = input->dtype;
+    if (given->role == ROLE_TEXTURE)
+        return bind_texture(binding, argument);
+    passing->kind = given->role == ROLE_IN ? PASS_INPUT : PASS_INOUT;
+    if (given->role == ROLE_IN)
+        return place_array(binding, input, given->is_pitched, false, passing, &passing->place);
+    return place_array(binding, input, given->is_pitched, false, passing, &passing->source) &&
+           add_output(binding, argument, input->dtype, &input->shape);
+}
+
+static bool bind_constants(struct binding *binding)
+{
+    struct error *error = binding->builder->error;
+    struct bound_argument *bound = binding->constants;
+    for (const struct variable *variable = binding->call->arguments[LAUNCH_CONSTANTS].variables;
+         variable; variable = variable->next, bound++) {
+        if (bound == binding->constants + LAUNCH_MAX_CONSTANTS)
+            return fail(error, ERROR_INVALID_REQUEST, "a launch can set at most %d constants",
+                        LAUNCH_MAX_CONSTANTS);
+        const struct user_constant *constant =
+            launch_find_constant(binding->model->module, variable->name, error);
+        if (!constant)
+            return false;
+        bound->array = bind_input(binding, &variable->operand, &constant->type);
+        if (!bound->array || !place_array(binding, bound->array, false, false, &bound->passing,
+                                          &bound->passing.place))
+            return error_prefix(error, "constant %s: ", variable->name);
+    }
+    return true;
+}
+
+bool launch_lay_out(struct binding *binding)
+{
+    struct error *error = binding->builder->error;
+    const struct user_entry *entry = binding->model->entry;
+    const struct list *given = &binding->call->arguments[LAUNCH_ARGS].list;
+    binding->trials->layout.area_count = STAGING_AREAS;
+    binding->count = given->count;
+    if (!launch_check_count(entry, given->count, error))
+        return false;
+    for (int i = 0; i < given->count; i++) {
+        binding->arguments[i].given = (const struct launch_argument *)given->items + i;
+        if (!bind_argument(binding, &binding->arguments[i], &entry->parameters[i]))
+            return launch_blame_argument(entry, i, error);
+    }
+    return bind_constants(binding) || error_blame(error, "constants");
+}

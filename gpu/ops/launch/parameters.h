@@ -1,0 +1,48 @@
+/* The values of the launch op's own types of parameter. */
+#pragma once
+
+#include "gpu/ops/op.h"
+#include "gpu/runner/module.h"
+
+#define LAUNCH_MAX_ROWS 64
+
+enum launch_parameter {
+    LAUNCH_KERNEL,
+    LAUNCH_SOURCE,
+    LAUNCH_ENTRY,
+    LAUNCH_ARGS,
+    LAUNCH_CONSTANTS,
+    LAUNCH_EXPECT,
+    LAUNCH_SWEEP,
+    LAUNCH_FLOPS,
+    LAUNCH_BYTES,
+    /* From here on, a row of a sweep may override them. */
+    LAUNCH_DEFINES,
+    LAUNCH_GRID,
+    LAUNCH_THREADS,
+    LAUNCH_BLOCK,
+    LAUNCH_SHARED_BYTES,
+    LAUNCH_PARAMETER_COUNT
+};
+
+/* PARAMETER_DEFINES is a list of struct define, and PARAMETER_ARGUMENTS a list of these. */
+struct launch_argument {
+    enum { ROLE_IN, ROLE_OUT, ROLE_INOUT, ROLE_TEXTURE, ROLE_PITCH } role;
+    struct operand operand; /* of an input or a texture; else the name */
+    bool is_pitched;
+    bool counts_elements; /* a pitch does, rather than bytes */
+    struct argument like; /* these three are an out's */
+    struct argument dtype;
+    struct argument shape;
+};
+
+/* PARAMETER_EXPECTATIONS. */
+struct expectation {
+    const char *output;
+    const struct syntax *expression;
+};
+
+/* PARAMETER_SWEEP. */
+struct sweep_row {
+    struct argument overrides[LAUNCH_PARAMETER_COUNT];
+};

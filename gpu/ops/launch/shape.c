@@ -1,0 +1,88 @@
+/* A launch's grid, block and shared memory, within the device's limits. */
+
+#include <inttypes.h>
+
+#include "gpu/ops/launch/binding.h"
+
+/* With no GPU to ask, a launch is checked as an H100 would have it. */
+static const struct device_info stand_in = {
+    .max_threads_per_block = 1024,
+    .max_block = {1024, 1024, 64},
+    .max_grid = {INT32_MAX, 65535, 65535},
+    .shared_bytes_per_block = 227 * KIB,
+};
+
+/* By the rank of `threads`: 256, which any kernel without launch bounds has registers for. */
+static const int64_t default_blocks[3][3] = {{256, 1, 1}, {32, 8, 1}, {16, 4, 4}};
+
+static bool read_dimensions(const struct shape *given, const char *name, int64_t *dimensions,
+                            struct error *error)
+{
+    bool is_valid = given->rank >= 1 && given->rank <= 3;
+    for (int axis = 0; is_valid && axis < 3; axis++) {
+        dimensions[axis] = axis < given->rank ? given->extents[axis] : 1;
+        is_valid = dimensions[axis] >= 1;
+    }
+    if (is_valid)
+        return true;
+    error_set(error, ERROR_INVALID_LAUNCH, "%s %s must have 1 to 3 dimensions, each at least 1",
+              name, shape_text(given).text);
+    return error_blame(error, name);
+}
+
+static bool check_limit(int64_t value, int limit, const char *what, const char *field,
+                        struct error *error)
+{
+    if (value <= limit)
+        return true;
+    error_set(error, ERROR_INVALID_LAUNCH, "%s is %" PRId64 ", and the device's limit is %d", what,
+              value, limit);
+    return error_blame(error, field);
+}
+
+static bool check_limits(const struct trial *trial, const struct device_info *device,
+                         const char *grid_field, struct error *error)
+{
+    static const char *const blocks[] = {"the block's x", "the block's y", "the block's z"};
+    static const char *const grids[] = {"the grid's x", "the grid's y", "the grid's z"};
+    const struct launch_shape *shape = &trial->launch->shape;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!check_limit(shape->block[axis], device->max_block[axis], blocks[axis], "block",
+                         error) ||
+            !check_limit(shape->grid[axis], device->max_grid[axis], grids[axis], grid_field, error))
+            return false;
+    }
+    return check_limit(shape->block[0] * shape->block[1] * shape->block[2],
+                       device->max_threads_per_block, "the number of threads in a block", "block",
+                       error) &&
+           check_limit(
+               shape->shared_bytes + trial->entry->shared_bytes, device->shared_bytes_per_block,
+               "a block's shared memory in bytes, static and dynamic,", "shared_bytes", error);
+}
+
+bool launch_choose_shape(const struct argument *settings, const struct device_info *device,
+                         struct trial *trial)
+{
+    struct error *error = &trial->error;
+    struct launch_shape *shape = &trial->launch->shape;
+    const struct argument *block = &settings[LAUNCH_BLOCK];
+    bool has_threads = settings[LAUNCH_THREADS].is_given;
+    if (has_threads == settings[LAUNCH_GRID].is_given || !(has_threads || block->is_given)) {
+        error_set(error, ERROR_INVALID_REQUEST,
+                  "a launch needs either \"grid\" and \"block\", or \"threads\"");
+        return error_blame(error,
+                           settings[LAUNCH_GRID].is_given && !has_threads ? "block" : "grid");
+    }
+    const char *field = has_threads ? "threads" : "grid";
+    const struct shape *extent = &settings[has_threads ? LAUNCH_THREADS : LAUNCH_GRID].shape;
+    if (!read_dimensions(extent, field, shape->grid, error) ||
+        (block->is_given && !read_dimensions(&block->shape, "block", shape->block, error)))
+        return false;
+    for (int axis = 0; has_threads && axis < 3; axis++) {
+        if (!block->is_given)
+            shape->block[axis] = default_blocks[extent->rank - 1][axis];
+        shape->grid[axis] = divide_up(shape->grid[axis], shape->block[axis]);
+    }
+    shape->shared_bytes = settings[LAUNCH_SHARED_BYTES].count;
+    return check_limits(trial, device->max_threads_per_block ? device : &stand_in, field, error);
+}

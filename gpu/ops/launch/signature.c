@@ -1,0 +1,182 @@
+/* Checks a launch's arguments against the kernel's real parameters. */
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "gpu/core/suggestion.h"
+#include "gpu/ops/launch/binding.h"
+
+bool launch_check_count(const struct user_entry *entry, int count, struct error *error)
+{
+    if (count == entry->parameter_count)
+        return true;
+    struct buffer list = {0};
+    buffer_append_text(&list, "");
+    for (int i = 0; i < entry->parameter_count; i++) {
+        const struct user_parameter *parameter = &entry->parameters[i];
+        buffer_printf(&list, "%s%s%s%s", i ? ", " : "", parameter->spelling,
+                      parameter->name ? " " : "", parameter->name ? parameter->name : "");
+    }
+    error_set(error, ERROR_INVALID_LAUNCH, "args has %d, and the kernel takes %d: %s(%s)", count,
+              entry->parameter_count, entry->name, list.failed ? "..." : list.data);
+    buffer_free(&list);
+    return error_blame(error, "args");
+}
+
+bool launch_blame_argument(const struct user_entry *entry, int index, struct error *error)
+{
+    const struct user_parameter *parameter = &entry->parameters[index];
+    error_prefix(error, "args[%d] (%.80s%s%.60s): ", index, parameter->spelling,
+                 parameter->name ? " " : "", parameter->name ? parameter->name : "");
+    return error_blame(error, "args");
+}
+
+const struct user_constant *launch_find_constant(const struct module *module, const char *name,
+                                                 struct error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    for (int i = 0; i < module->constant_count; i++) {
+        if (strcmp(module->constants[i].name, name) == 0)
+            return &module->constants[i];
+        suggestion_consider(&suggestion, module->constants[i].name);
+    }
+    return fail_null(error, ERROR_NOT_FOUND, "the source has no __constant__ named \"%s\"%s", name,
+                     suggestion.text);
+}
+
+static bool check_elements(const struct user_type *type, enum dtype dtype, struct error *error)
+{
+    return !type->has_dtype || type->dtype == dtype ||
+           (type->is_plain_char && dtype == DTYPE_UINT8) ||
+           fail(error, ERROR_DTYPE_MISMATCH, "it takes %s elements, and the array is %s",
+                dtype_name(type->dtype), dtype_name(dtype));
+}
+
+static bool check_array(const struct user_parameter *parameter,
+                        const struct runner_argument *passing, struct error *error)
+{
+    const struct user_type *type = &parameter->type;
+    bool is_texture_handle = !parameter->is_pointer && type->has_dtype &&
+                             type->dtype == DTYPE_UINT64 && type->count == 1;
+    if (passing->kind == PASS_TEXTURE)
+        return is_texture_handle ||
+               fail(error, ERROR_DTYPE_MISMATCH, "a texture needs a cudaTextureObject_t");
+    if (!parameter->is_pointer)
+        return fail(error, ERROR_DTYPE_MISMATCH,
+                    "it is not a pointer, so it takes a number and not an array%s",
+                    is_texture_handle ? "; for a texture, write {\"texture\":name}" : "");
+    return check_elements(type, passing->dtype, error);
+}
+
+static bool find_pitch(const struct binding *binding, const struct launch_argument *given,
+                       struct operand *number, struct error *error)
+{
+    for (const struct bound_argument *other = binding->arguments;
+         other < binding->arguments + binding->count; other++) {
+        const struct operand *operand = &other->given->operand;
+        if (!other->given->is_pitched || operand->kind != OPERAND_NAME ||
+            strcmp(operand->name, given->operand.name) != 0)
+            continue;
+        int64_t unit = given->counts_elements ? dtype_size(other->passing.dtype) : 1;
+        *number = (struct operand){OPERAND_NUMBER,
+                                   .number = scalar_integer(other->passing.pitch_bytes / unit)};
+        return true;
+    }
+    return fail(error, ERROR_INVALID_REQUEST, "no argument passes \"%s\" with \"pitched\":true",
+                given->operand.name);
+}
+
+static bool store_value(const struct user_parameter *parameter, const struct operand *operand,
+                        unsigned char *value, struct error *error)
+{
+    const struct user_type *type = &parameter->type;
+    if (parameter->is_pointer)
+        return fail(error, ERROR_DTYPE_MISMATCH,
+                    "it is a pointer, so it takes an array and not a number");
+    if (!type->has_dtype || type->count * dtype_size(type->dtype) > LAUNCH_MAX_VALUE_BYTES)
+        return fail(error, ERROR_DTYPE_MISMATCH,
+                    "a struct cannot be passed by value; pass its fields, or a pointer");
+    bool is_number = operand->kind == OPERAND_NUMBER;
+    int64_t count = is_number ? 1 : shape_elements(&operand->literal.shape);
+    if (type->count == 1 && !is_number && operand->literal.shape.rank > 0)
+        return fail(error, ERROR_DTYPE_MISMATCH,
+                    "it is not a pointer, so it takes a number and not a list");
+    if (count != type->count)
+        return fail(error, ERROR_DTYPE_MISMATCH, "it takes a list of %" PRId64 " numbers",
+                    type->count);
+
+    for (int64_t i = 0; i < count; i++) {
+        struct scalar number = operand_element(operand, i);
+        enum dtype dtype =
+            type->is_plain_char && !scalar_fits(number, DTYPE_INT8) ? DTYPE_UINT8 : type->dtype;
+        if (!scalar_check_fit(number, dtype, error))
+            return false;
+        if (isfinite(scalar_to_double(number)) &&
+            !isfinite(scalar_to_double(scalar_round(number, dtype))))
+            return fail(error, ERROR_DTYPE_MISMATCH, "%s is beyond the range of %s",
+                        scalar_text(number).text, dtype_name(dtype));
+        scalar_store(number, dtype, value + i * dtype_size(dtype));
+    }
+    return true;
+}
+
+static bool check_argument(const struct binding *binding, int index, struct trial *trial)
+{
+    const struct bound_argument *argument = &binding->arguments[index];
+    const struct user_parameter *parameter = &trial->entry->parameters[index];
+    struct runner_argument *passing = &trial->launch->arguments[index];
+    *passing = argument->passing;
+    if (argument->array)
+        return check_array(parameter, passing, &trial->error);
+    struct operand operand = argument->given->operand;
+    return (argument->given->role != ROLE_PITCH ||
+            find_pitch(binding, argument->given, &operand, &trial->error)) &&
+           store_value(parameter, &operand, passing->value, &trial->error);
+}
+
+static bool copy_symbol(char *to, size_t capacity, const char *symbol, struct error *error)
+{
+    return (size_t)snprintf(to, capacity, "%s", symbol) < capacity ||
+           fail(error, ERROR_INVALID_LAUNCH, "a symbol is longer than %zu characters",
+                capacity - 1);
+}
+
+static bool check_constant(const struct bound_argument *bound, const char *name,
+                           struct trial *trial)
+{
+    struct error *error = &trial->error;
+    const struct user_constant *constant = launch_find_constant(trial->module, name, error);
+    if (!constant)
+        return false;
+    if (!check_elements(&constant->type, bound->array->dtype, error))
+        return error_prefix(error, "constant %s: ", name);
+    if (bound->passing.bytes > constant->bytes)
+        return fail(error, ERROR_SHAPE_MISMATCH,
+                    "constant %s holds %" PRId64 " bytes, and its value takes %" PRId64, name,
+                    constant->bytes, bound->passing.bytes);
+    struct runner_constant *setting = &trial->launch->constants[trial->launch->constant_count++];
+    setting->source = bound->passing.place;
+    setting->bytes = bound->passing.bytes;
+    return copy_symbol(setting->symbol, sizeof setting->symbol, constant->symbol, error);
+}
+
+bool launch_check_signature(const struct binding *binding, struct trial *trial)
+{
+    struct runner_launch *launch = trial->launch;
+    if (!launch_check_count(trial->entry, binding->count, &trial->error))
+        return false;
+    launch->argument_count = binding->count;
+    for (int i = 0; i < binding->count; i++) {
+        if (!check_argument(binding, i, trial))
+            return launch_blame_argument(trial->entry, i, &trial->error);
+    }
+    const struct bound_argument *bound = binding->constants;
+    for (const struct variable *variable = binding->call->arguments[LAUNCH_CONSTANTS].variables;
+         variable; variable = variable->next) {
+        if (!check_constant(bound++, variable->name, trial))
+            return error_blame(&trial->error, "constants");
+    }
+    return copy_symbol(launch->symbol, sizeof launch->symbol, trial->entry->symbol, &trial->error);
+}

@@ -1,0 +1,102 @@
+/*
+ * What the daemon and a runner say to each other, one packet at a time.
+ *
+ *     daemon   a header with the two staging areas
+ *     runner   a reply, once its context is up
+ *     daemon   a header with a launch's other areas and perhaps its cubin, then the launch
+ *     runner   a reply, once it has unmapped those areas; and so on
+ *
+ * Areas and cubins travel as descriptors, in that order. After a failure a runner exits.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/uio.h>
+
+#include "gpu/core/dtype.h"
+
+#define RUNNER_PROGRAM "gpujobd-runner"
+
+#define LAUNCH_MAX_ARGUMENTS 64
+#define LAUNCH_MAX_CONSTANTS 16
+#define LAUNCH_MAX_PASSES 10000
+#define LAUNCH_MAX_VALUE_BYTES 32 /* a double4 */
+/* An inout takes two, and there are two for staging and two for what overflows those. */
+#define RUNNER_MAX_AREAS (2 * LAUNCH_MAX_ARGUMENTS + LAUNCH_MAX_CONSTANTS + 4)
+#define RUNNER_MODULE_SLOTS 16
+
+/* Device memory that the runner has mapped. The first two stay mapped for its whole life. */
+enum { AREA_STAGED_INPUTS, AREA_STAGED_OUTPUTS, STAGING_AREAS };
+
+struct place {
+    int area;
+    int64_t offset;
+};
+
+struct runner_header {
+    int area_count;
+    struct {
+        int64_t bytes;
+        bool is_writable;
+    } areas[RUNNER_MAX_AREAS];
+    int module_slot;
+    int64_t cubin_bytes; /* 0 if the slot already has the module */
+};
+
+struct runner_argument {
+    enum { PASS_VALUE, PASS_INPUT, PASS_OUT, PASS_INOUT, PASS_TEXTURE } kind;
+    unsigned char value[LAUNCH_MAX_VALUE_BYTES];
+    struct place place;
+    int64_t bytes;       /* before each pass, an out is zeroed, and an inout is copied afresh */
+    struct place source; /* of an inout */
+    /* Textures. One with no rows has one dimension. */
+    enum dtype dtype;
+    int64_t rows;
+    int64_t columns;
+    int64_t pitch_bytes;
+};
+
+struct runner_constant {
+    char symbol[256];
+    struct place source;
+    int64_t bytes;
+};
+
+struct launch_shape {
+    int64_t grid[3];
+    int64_t block[3];
+    int64_t shared_bytes;
+};
+
+struct runner_launch {
+    char symbol[2048];
+    struct launch_shape shape;
+    int passes;
+    int argument_count;
+    int constant_count;
+    struct runner_argument arguments[LAUNCH_MAX_ARGUMENTS];
+    struct runner_constant constants[LAUNCH_MAX_CONSTANTS];
+};
+
+/* Only as many passes are sent as were run. */
+struct runner_reply {
+    struct error error;
+    bool is_illegal_address;
+    float occupancy;
+    float passes_ms[LAUNCH_MAX_PASSES];
+};
+
+struct descriptors {
+    int count;
+    int items[RUNNER_MAX_AREAS + 1];
+};
+
+void descriptors_close(struct descriptors *descriptors);
+
+/* Never blocks. The descriptors stay open. */
+bool packet_send(int socket, struct iovec *parts, int part_count,
+                 const struct descriptors *descriptors);
+
+/* Blocks. Returns the packet's length, or 0 or less once the other side has gone. */
+ssize_t packet_receive(int socket, struct iovec *parts, int part_count,
+                       struct descriptors *descriptors);

@@ -1,0 +1,357 @@
+#include "gpu/runner/runners.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "gpu/core/clock.h"
+#include "gpu/runner/child.h"
+
+/* An estimate of a context's memory: one took 523 MiB on the 132 multiprocessors of an H200. */
+#define CONTEXT_BYTES_PER_MULTIPROCESSOR (4 * MIB)
+#define MAX_START_MS 60e3
+
+struct runner {
+    struct runners *pool;
+    bool is_claimed; /* under the pool's lock, as is the next */
+    double idle_since_ms;
+    struct account *_Atomic account; /* NULL while the place is free */
+
+    struct block *staging[STAGING_AREAS];
+    int output; /* a file in memory, which outlives the process */
+    struct child child;
+    enum { RUNNER_OFF, RUNNER_IDLE, RUNNER_STARTING, RUNNER_LAUNCHING, RUNNER_DYING } state;
+    double deadline_ms;
+    uint64_t modules[RUNNER_MODULE_SLOTS];
+    int next_slot;
+    struct runner_reply reply;
+};
+
+struct runners {
+    struct backend *backend;
+    struct allocator *memory;
+    struct runner_options options;
+    atomic_int count;
+    _Atomic int64_t started;
+    pthread_mutex_t lock;
+    struct runner places[];
+};
+
+struct runners *runners_create(struct backend *backend, struct allocator *memory,
+                               const struct runner_options *options, struct error *error)
+{
+    struct runners *pool =
+        allocate_zeroed(sizeof *pool + (size_t)options->limit * sizeof(struct runner), error);
+    if (!pool)
+        return NULL;
+    pool->backend = backend;
+    pool->memory = memory;
+    pool->options = *options;
+    pthread_mutex_init(&pool->lock, NULL);
+    for (int i = 0; i < options->limit; i++)
+        pool->places[i].pool = pool;
+    return pool;
+}
+
+struct runner_census runners_census(const struct runners *runners)
+{
+    return (struct runner_census){runners->count, runners->options.limit, runners->started};
+}
+
+struct runner *runner_claim(struct runners *runners, const struct account *account)
+{
+    struct runner *best = NULL;
+    pthread_mutex_lock(&runners->lock);
+    for (struct runner *runner = runners->places; runner < runners->places + runners->options.limit;
+         runner++) {
+        if (runner->account == account) {
+            best = runner->is_claimed ? NULL : runner;
+            break;
+        }
+        if (!runner->is_claimed && (!best || runner->idle_since_ms < best->idle_since_ms))
+            best = runner;
+    }
+    if (best)
+        best->is_claimed = true;
+    pthread_mutex_unlock(&runners->lock);
+    return best;
+}
+
+void runner_release(struct runner *runner)
+{
+    if (!runner)
+        return;
+    pthread_mutex_lock(&runner->pool->lock);
+    runner->is_claimed = false;
+    runner->idle_since_ms = runner->account ? clock_now_ms() : 0;
+    pthread_mutex_unlock(&runner->pool->lock);
+}
+
+void runner_abort(struct runner *runner, const struct error *reason)
+{
+    if (runner->state == RUNNER_DYING)
+        return;
+    runner->reply.error = *reason;
+    child_kill(&runner->child);
+    runner->state = RUNNER_DYING;
+}
+
+/* Until it is reaped, a kernel may still be writing to the memory that it had. */
+static bool reap(struct runner *runner, bool may_block)
+{
+    bool was_there = runner->child.pid != 0;
+    if (!child_reap(&runner->child, may_block))
+        return false;
+    runner->pool->count -= was_there;
+    runner->state = RUNNER_OFF;
+    return true;
+}
+
+static int64_t context_bytes(const struct runners *pool)
+{
+    return pool->backend->info.multiprocessors * CONTEXT_BYTES_PER_MULTIPROCESSOR;
+}
+
+/* Ends the process and frees the place. False if the process has not gone yet. */
+static bool vacate(struct runner *runner, bool may_block)
+{
+    struct account *account = runner->account;
+    if (!account)
+        return true;
+    runner_abort(runner, &(struct error){0});
+    if (!reap(runner, may_block))
+        return false;
+    if (runner->output >= 0)
+        close(runner->output);
+    for (int area = 0; area < STAGING_AREAS; area++) {
+        block_release(runner->staging[area]);
+        runner->staging[area] = NULL;
+    }
+    runner->account = NULL;
+    allocator_refund(runner->pool->memory, context_bytes(runner->pool), account);
+    return true;
+}
+
+void runners_trim(struct runners *runners)
+{
+    for (struct runner *runner = runners->places; runner < runners->places + runners->options.limit;
+         runner++) {
+        pthread_mutex_lock(&runners->lock);
+        bool is_stale = runner->account && !runner->is_claimed &&
+                        clock_now_ms() - runner->idle_since_ms >= runners->options.idle_ms;
+        runner->is_claimed |= is_stale;
+        pthread_mutex_unlock(&runners->lock);
+        if (is_stale) {
+            vacate(runner, true);
+            runner_release(runner);
+        }
+    }
+}
+
+void runners_destroy(struct runners *runners)
+{
+    if (!runners)
+        return;
+    for (int i = 0; i < runners->options.limit; i++)
+        vacate(&runners->places[i], true);
+    pthread_mutex_destroy(&runners->lock);
+    free(runners);
+}
+
+static bool occupy(struct runner *runner, struct account *account, struct error *error)
+{
+    struct allocator *memory = runner->pool->memory;
+    if (!allocator_charge(memory, context_bytes(runner->pool), account, error))
+        return error_prefix(error, "a runner for the kernel needs memory of its own: ");
+    runner->account = account;
+    runner->output = memfd_create("kernel output", MFD_CLOEXEC);
+    if (runner->output < 0 || fcntl(runner->output, F_SETFL, O_APPEND) != 0)
+        error_set(error, ERROR_INTERNAL, "cannot make a file for a kernel's output: %s",
+                  strerror(errno));
+    for (int area = 0; area < STAGING_AREAS; area++)
+        runner->staging[area] = allocator_acquire(memory, RUNNER_STAGING_BYTES, account, error);
+    if (error_is_set(error))
+        vacate(runner, true);
+    return runner->account;
+}
+
+static int write_cubin(const struct module *module, struct error *error)
+{
+    int file = memfd_create("cubin", MFD_CLOEXEC);
+    if (file >= 0 &&
+        write(file, module->cubin, module->cubin_bytes) == (ssize_t)module->cubin_bytes)
+        return file;
+    error_set(error, ERROR_INTERNAL, "cannot pass a kernel to its runner: %s", strerror(errno));
+    if (file >= 0)
+        close(file);
+    return -1;
+}
+
+static bool add_descriptor(struct descriptors *descriptors, int descriptor)
+{
+    if (descriptor >= 0)
+        descriptors->items[descriptors->count++] = descriptor;
+    return descriptor >= 0;
+}
+
+/* A module with variables is loaded afresh, so that no launch sees what another left in them. */
+static bool choose_slot(struct runner *runner, const struct module *module,
+                        struct runner_header *header)
+{
+    int slot = 0;
+    while (slot < RUNNER_MODULE_SLOTS && runner->modules[slot] != module->id)
+        slot++;
+    bool is_loaded = slot < RUNNER_MODULE_SLOTS;
+    if (!is_loaded) {
+        slot = runner->next_slot;
+        runner->next_slot = (slot + 1) % RUNNER_MODULE_SLOTS;
+        runner->modules[slot] = module->id;
+    }
+    header->module_slot = slot;
+    header->cubin_bytes = is_loaded && !module->has_state ? 0 : (int64_t)module->cubin_bytes;
+    return header->cubin_bytes > 0;
+}
+
+/* The first packet has no module and no launch. */
+static void send_packet(struct runner *runner, const struct module *module,
+                        const struct runner_launch *launch, const struct runner_area *areas,
+                        int area_count)
+{
+    struct error error = {0};
+    struct runner_header header = {area_count};
+    struct descriptors descriptors = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < area_count; i++) {
+        header.areas[i].is_writable = areas[i].is_writable;
+        ok = add_descriptor(&descriptors,
+                            block_export(areas[i].block, &header.areas[i].bytes, &error));
+    }
+    if (ok && module && choose_slot(runner, module, &header))
+        ok = add_descriptor(&descriptors, write_cubin(module, &error));
+
+    struct iovec parts[] = {{&header, sizeof header},
+                            {(void *)launch, launch ? sizeof *launch : 0}};
+    if (ok && !packet_send(runner->child.socket, parts, 2, &descriptors))
+        error_set(&error, ERROR_UNAVAILABLE, "the kernel's runner has gone: %s", strerror(errno));
+    descriptors_close(&descriptors);
+    if (error_is_set(&error))
+        runner_abort(runner, &error);
+}
+
+static bool start(struct runner *runner, struct error *error)
+{
+    struct runners *pool = runner->pool;
+    char index[16];
+    snprintf(index, sizeof index, "%d", pool->backend->info.identity.index);
+    allocator_trim(pool->memory, 0); /* its context is not ours to allocate */
+    if (!child_start(&runner->child, (const char *const[]){RUNNER_PROGRAM, index, NULL},
+                     SOCK_SEQPACKET, runner->output, error))
+        return false;
+    pool->count++;
+    pool->started++;
+    memset(runner->modules, 0, sizeof runner->modules);
+    runner->state = RUNNER_STARTING;
+    runner->deadline_ms = clock_now_ms() + MAX_START_MS;
+    struct runner_area areas[STAGING_AREAS] = {{runner->staging[AREA_STAGED_INPUTS]},
+                                               {runner->staging[AREA_STAGED_OUTPUTS], true}};
+    send_packet(runner, NULL, NULL, areas, STAGING_AREAS);
+    return true;
+}
+
+static void explain_silence(const struct runner *runner, struct error *error)
+{
+    if (clock_now_ms() < runner->deadline_ms)
+        return;
+    if (runner->state == RUNNER_STARTING)
+        error_set(error, ERROR_UNAVAILABLE, "a runner did not start within %.0f ms", MAX_START_MS);
+    else
+        error_set(error, ERROR_TIMED_OUT,
+                  "the kernel ran past the daemon's --max-launch-ms of %.15g",
+                  runner->pool->options.max_launch_ms);
+}
+
+static void listen_for_reply(struct runner *runner)
+{
+    struct runner_reply *reply = &runner->reply;
+    struct error error = {0};
+    ssize_t length = recv(runner->child.socket, reply, sizeof *reply, MSG_DONTWAIT);
+    if (length < 0 && (errno == EAGAIN || errno == EINTR))
+        explain_silence(runner, &error);
+    else if (length < (ssize_t)offsetof(struct runner_reply, passes_ms) ||
+             reply->error.code >= ERROR_CODE_COUNT)
+        error_set(&error, runner->state == RUNNER_STARTING ? ERROR_UNAVAILABLE : ERROR_KERNEL_FAULT,
+                  "the kernel's runner died");
+    else if (error_is_set(&reply->error))
+        error_set(&error, reply->error.code, "%.*s", (int)sizeof error.message - 1,
+                  reply->error.message);
+    else
+        runner->state = RUNNER_IDLE;
+    if (error_is_set(&error))
+        runner_abort(runner, &error);
+}
+
+const struct runner_reply *runner_finish(struct runner *runner)
+{
+    if (runner->state == RUNNER_STARTING || runner->state == RUNNER_LAUNCHING)
+        listen_for_reply(runner);
+    if (runner->state == RUNNER_DYING)
+        reap(runner, false);
+    return runner->state == RUNNER_OFF || runner->state == RUNNER_IDLE ? &runner->reply : NULL;
+}
+
+enum progress runner_prepare(struct runner *runner, struct account *account, struct error *error)
+{
+    if (runner->account != account) {
+        if (!vacate(runner, false))
+            return PROGRESS_PENDING;
+        if (!occupy(runner, account, error))
+            return PROGRESS_FAILED;
+    }
+    /* Something else may have killed it while it was idle. */
+    if (runner->state == RUNNER_IDLE && poll(&(struct pollfd){runner->child.socket}, 1, 0) > 0)
+        runner_abort(runner, &(struct error){0});
+    if (runner->state == RUNNER_OFF && !start(runner, error))
+        return PROGRESS_FAILED;
+
+    const struct runner_reply *reply = runner_finish(runner);
+    if (runner->state == RUNNER_IDLE)
+        return PROGRESS_DONE;
+    if (!reply || !error_is_set(&reply->error))
+        return PROGRESS_PENDING;
+    error_adopt(error, &reply->error);
+    return PROGRESS_FAILED;
+}
+
+struct block *runner_staging(const struct runner *runner, int area)
+{
+    return runner->staging[area];
+}
+
+void runner_launch(struct runner *runner, const struct module *module,
+                   const struct runner_launch *launch, const struct runner_area *areas,
+                   int area_count)
+{
+    runner->state = RUNNER_LAUNCHING;
+    runner->deadline_ms = clock_now_ms() + runner->pool->options.max_launch_ms;
+    runner->reply.is_illegal_address = false;
+    send_packet(runner, module, launch, areas, area_count);
+}
+
+bool runner_take_output(struct runner *runner, struct buffer *text)
+{
+    struct stat status;
+    if (fstat(runner->output, &status) != 0 || status.st_size == 0)
+        return true;
+    size_t length = (size_t)smaller(status.st_size, RUNNER_MAX_OUTPUT_BYTES);
+    char *bytes = text ? buffer_extend(text, length) : NULL;
+    if (bytes && pread(runner->output, bytes, length, 0) != (ssize_t)length)
+        text->failed = true;
+    return ftruncate(runner->output, 0) == 0 && status.st_size <= RUNNER_MAX_OUTPUT_BYTES;
+}

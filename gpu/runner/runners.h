@@ -1,0 +1,70 @@
+/*
+ * The runner processes. Each serves one workspace, and keeps its staging memory mapped.
+ *
+ * A runner belongs to whoever has claimed it; the pool's lock guards only the claims. Nothing that
+ * the worker calls here blocks: it asks again until the answer is no longer PROGRESS_PENDING. Only
+ * the worker starts processes, since they die with the thread that started them.
+ */
+#pragma once
+
+#include "gpu/core/allocator.h"
+#include "gpu/core/buffer.h"
+#include "gpu/runner/module.h"
+#include "gpu/runner/protocol.h"
+
+#define RUNNER_STAGING_BYTES MEMORY_GRANULE
+#define RUNNER_MAX_OUTPUT_BYTES (64 * KIB)
+
+enum progress { PROGRESS_PENDING, PROGRESS_DONE, PROGRESS_FAILED };
+
+struct runner_options {
+    int limit;
+    double max_launch_ms;
+    double idle_ms;
+};
+
+struct runner_census {
+    int count;
+    int limit;
+    int64_t started;
+};
+
+struct runner;
+struct runners;
+
+struct runners *runners_create(struct backend *backend, struct allocator *memory,
+                               const struct runner_options *options, struct error *error);
+/* Takes NULL too. None may be claimed, and the accounts of all must still exist. */
+void runners_destroy(struct runners *runners);
+
+/* Ends those that have been idle too long. May block. */
+void runners_trim(struct runners *runners);
+struct runner_census runners_census(const struct runners *runners);
+
+/* The account's own runner, else a free place, else the longest idle. NULL if it must wait. */
+struct runner *runner_claim(struct runners *runners, const struct account *account);
+/* Takes NULL too. No launch may be under way. */
+void runner_release(struct runner *runner);
+
+/* Makes the runner the account's, and starts its process if it has none. */
+enum progress runner_prepare(struct runner *runner, struct account *account, struct error *error);
+struct block *runner_staging(const struct runner *runner, int area);
+
+/* An array that a launch maps, beyond the staging areas. */
+struct runner_area {
+    struct block *block;
+    bool is_writable;
+};
+
+/* After a failure here, too, wait for runner_finish. */
+void runner_launch(struct runner *runner, const struct module *module,
+                   const struct runner_launch *launch, const struct runner_area *areas,
+                   int area_count);
+/* Kills the process, so that the launch fails. */
+void runner_abort(struct runner *runner, const struct error *reason);
+
+/* Once the launch is over, its reply. After a failure, that is when the process is gone. */
+const struct runner_reply *runner_finish(struct runner *runner);
+
+/* Moves what the launch printed into `text`, or drops it if that is NULL. False if it was cut. */
+bool runner_take_output(struct runner *runner, struct buffer *text);

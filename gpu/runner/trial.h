@@ -1,0 +1,70 @@
+/*
+ * A user's launch, as the daemon sees it: one trial, or one for each row of a sweep.
+ *
+ * The thread that accepts the job fills in what to run. Then the worker alone fills in what
+ * happened. All of it lives in the plan's arena, apart from the modules and the printed text.
+ */
+#pragma once
+
+#include "gpu/core/buffer.h"
+#include "gpu/runner/module.h"
+#include "gpu/runner/protocol.h"
+
+/* A copy between one of the program's values and a place that the runner sees. */
+struct passage {
+    int value;
+    struct place place;
+    int64_t rows;
+    int64_t row_bytes;
+    int64_t pitch_bytes; /* at the place */
+    bool is_output;
+};
+
+/* In a sweep, trials write to `value`, and the first that succeeds is copied to `kept`. */
+struct keepsake {
+    int value;
+    int kept;
+    int64_t bytes;
+};
+
+/* The memory of a launch, which its trials share. */
+struct layout {
+    int area_count; /* the staging areas included, though they have no value */
+    struct {
+        int value;
+        bool is_writable;
+    } areas[RUNNER_MAX_AREAS];
+    int passage_count;
+    struct passage passages[RUNNER_MAX_AREAS];
+    int keepsake_count;
+    struct keepsake keepsakes[LAUNCH_MAX_ARGUMENTS];
+    bool has_inputs;
+};
+
+struct trial {
+    struct trials *all;
+    const struct define *defines; /* the row's own */
+    int define_count;
+    struct module *module;
+    const struct user_entry *entry;
+    struct runner_launch *launch;
+    struct error error; /* from compiling it, checking it, or running it */
+
+    bool has_succeeded;
+    double occupancy;
+    double *passes_ms;
+};
+
+struct trials {
+    bool is_sweep;
+    int count;
+    struct trial *items;
+    struct layout layout;
+    int compared_count; /* outputs that each trial's figures cover; see ops/launch/compare.h */
+
+    const struct trial *published; /* the first to succeed */
+    int unfinished;                /* trials that have a task, and have not run yet */
+    double busy_ms;
+    struct buffer printed;
+    bool is_printed_cut;
+};

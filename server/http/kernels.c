@@ -1,0 +1,105 @@
+/* /v1/kernels. Users' source compiles while its request waits, and under no lock. */
+
+#include "api/kernel.h"
+#include "gpu/ops/launch/launch.h"
+#include "server/http/reply.h"
+#include "server/http/routes.h"
+
+static struct shelved_kernel *find_kernel(struct request *request, const char *name)
+{
+    pthread_mutex_lock(&request->workspace->lock);
+    struct shelved_kernel *kernel = shelf_get(&request->workspace->kernels, name, &request->error);
+    pthread_mutex_unlock(&request->workspace->lock);
+    return kernel;
+}
+
+static bool fail_to_compile(struct request *request, const struct module *module)
+{
+    request->diagnostics = kernel_encode_diagnostics(module);
+    return error_adopt(&request->error, &module->error);
+}
+
+bool kernels_compile_launch(struct request *request, struct plan *plan)
+{
+    const char *name = launch_kernel_name(plan);
+    struct shelved_kernel *kernel = name ? find_kernel(request, name) : NULL;
+    if (name && !kernel)
+        return error_blame(&request->error, "kernel");
+    bool ok = request_become_waiter(request) &&
+              launch_compile(plan, request->server->device, kernel ? &kernel->source : NULL,
+                             request_permission(request), &request->error);
+    shelved_kernel_release(kernel);
+    if (request->error.code == ERROR_COMPILE && plan->trials->items[0].module)
+        return fail_to_compile(request, plan->trials->items[0].module);
+    return ok;
+}
+
+static bool compile(struct request *request, struct shelved_kernel *kernel, double *compile_ms)
+{
+    if (!kernel_decode(request->body.data, request->body.length, &kernel->arena, &kernel->source,
+                       &request->error))
+        return false;
+    kernel->module = builds_compile(request->server->device->builds, &kernel->source,
+                                    request_permission(request), compile_ms, &request->error);
+    return kernel->module &&
+           (!error_is_set(&kernel->module->error) || fail_to_compile(request, kernel->module));
+}
+
+static bool shelve(struct request *request, struct shelved_kernel *kernel, double compile_ms)
+{
+    bool is_new = false;
+    pthread_mutex_lock(&request->workspace->lock);
+    bool ok = shelf_put(&request->workspace->kernels, kernel, &is_new, &request->error);
+    pthread_mutex_unlock(&request->workspace->lock);
+    return ok && reply_stored(request, is_new,
+                              kernel_describe(kernel->name, &kernel->source, kernel->module),
+                              "compile", compile_ms);
+}
+
+bool kernels_put(struct request *request)
+{
+    if (!request_open_subject(request) || !request_become_waiter(request))
+        return false;
+    struct shelved_kernel *kernel = shelved_kernel_create(request->subject, &request->error);
+    double compile_ms = 0;
+    bool ok =
+        kernel && compile(request, kernel, &compile_ms) && shelve(request, kernel, compile_ms);
+    shelved_kernel_release(kernel);
+    return ok;
+}
+
+bool kernels_get(struct request *request)
+{
+    struct shelved_kernel *kernel =
+        request_open_subject(request) ? find_kernel(request, request->subject) : NULL;
+    if (!kernel)
+        return false;
+    json_t *description = kernel_describe(kernel->name, &kernel->source, kernel->module);
+    document_set(&description, "source", document_text(kernel->source.text));
+    shelved_kernel_release(kernel);
+    return reply_json(request, (struct reply){MHD_HTTP_OK}, description);
+}
+
+bool kernels_delete(struct request *request)
+{
+    if (!request_open_subject(request))
+        return false;
+    pthread_mutex_lock(&request->workspace->lock);
+    bool ok = shelf_delete(&request->workspace->kernels, request->subject, &request->error);
+    pthread_mutex_unlock(&request->workspace->lock);
+    return ok && reply_empty(request);
+}
+
+bool kernels_list(struct request *request)
+{
+    struct workspace *workspace = request_workspace(request);
+    if (!workspace)
+        return false;
+    json_t *list = json_array();
+    pthread_mutex_lock(&workspace->lock);
+    for (const struct shelved_kernel *kernel = workspace->kernels.first; kernel;
+         kernel = kernel->next)
+        document_append(&list, kernel_describe(kernel->name, &kernel->source, kernel->module));
+    pthread_mutex_unlock(&workspace->lock);
+    return reply_json(request, (struct reply){MHD_HTTP_OK}, json_pack("{so}", "kernels", list));
+}
