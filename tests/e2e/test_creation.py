@@ -78,3 +78,8 @@ def test_linspace_ends_exactly_at_its_bounds(client):
     for num in range(2, 60):
         points = client.inline("linspace", start=0.1, stop=1.0, num=num)
         assert (points[0], points[-1]) == (0.1, 1.0)
+
+
+def test_arange_at_the_extremes(client):
+    client.refusal("dtype_mismatch", "arange", stop=1e50, step=1e37, dtype="int64")
+    assert client.inline("arange", stop=1, step="Infinity") == [0.0]

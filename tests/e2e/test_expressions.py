@@ -155,3 +155,38 @@ def test_a_misspelt_function_suggests_the_right_one(client):
 
 def test_an_unknown_name_is_a_missing_array(client):
     assert "ghost" in client.refusal("not_found", "eval", expr="1 + ghost")["message"]
+
+
+@pytest.mark.parametrize("expr", ["1 << 124 >> 120", "5 >> 200", "-5 >> 200", "0xe+1", "3**70 % 7"])
+def test_bare_integers_are_exact(client, expr):
+    assert client.inline("eval", expr=expr) == eval(expr)
+
+
+@pytest.mark.parametrize("expr", ["1 << 125", "3**100 % 7", "10**30 * 10**30"])
+def test_a_bare_integer_too_large_to_be_exact_is_refused(client, expr):
+    assert "2**125" in client.refusal("invalid_expression", "eval", expr=expr)["message"]
+
+
+@pytest.mark.parametrize(
+    ("expr", "left", "right"),
+    [
+        ("clip(a, 0.0, b)", "int16", "float32"),
+        ("clip(a, 200, 300.0) + b", "int8", "int8"),
+        ("clip(a, -2**62, b)", "float16", "uint32"),
+    ],
+)
+def test_all_three_operands_of_clip_decide_its_dtype(client, expr, left, right):
+    a, b = whole(left, 33), whole(right, 33, seed=1)
+    assert_same(client.evaluate(expr, a=a, b=b), evaluate(expr, a=a, b=b))
+
+
+@pytest.mark.parametrize("name", ["True", "False"])
+def test_a_constant_cannot_be_shadowed(client, name):
+    client.refusal("invalid_request", "fill", shape=[1], value=1, out=name)
+    client.refusal("invalid_request", "eval", expr=name, vars={name: 5})
+
+
+def test_vars_are_bounded(client):
+    names = {f"v{n}": n for n in range(256)}
+    assert client.inline("eval", expr="v0 + v255", vars=names) == 255
+    client.refusal("invalid_request", "eval", expr="v0", vars={**names, "more": 1})

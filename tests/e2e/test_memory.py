@@ -1,6 +1,7 @@
 """Memory is counted, limited and given back."""
 
 import numpy as np
+import pytest
 from harness.client import ENDLESS
 from harness.daemon import eventually
 from harness.oracle import sample
@@ -70,3 +71,22 @@ def test_an_expression_stores_no_intermediate_arrays(launcher):
     client = launcher.connect(launcher.start(memory_limit="64M"))
     client.upload("a", np.full(5 * MIB, 2.0))
     assert client.inline("eval", expr="sum((a * a + a) * (a - 1))") == 6 * 5 * MIB
+
+
+def test_a_long_polynomial_reuses_its_partial_sums(launcher):
+    client = launcher.connect(launcher.start(memory_limit="64M"))
+    client.upload("x", np.ones(MIB))
+    client.upload("c", np.ones(600))
+    client.run("polyval", a="x", coefficients="c", out="y")
+    assert client.inline("min", a="y") == 600
+
+
+@pytest.mark.large
+def test_queued_inline_data_is_bounded(sole_client):
+    for _ in range(5):  # together they outlast the parsing, even on a GPU
+        sole_client.submit(**ENDLESS)
+    job = {"op": "sum", "a": [0] * 4 * MIB}
+    accepted = [sole_client.submit(**job) for _ in range(16)]
+    assert "inline data" in sole_client.post(job, "?wait=0").error("queue_full")["message"]
+    sole_client.cancel(accepted[-1])
+    sole_client.submit(**job)

@@ -134,3 +134,14 @@ def test_a_superseded_version_does_not_return_when_a_later_one_fails(client):
     client.cancel(blocker)
     assert client.wait(superseded)["status"] == "succeeded"
     assert client.values("x") == [2]
+
+
+def test_a_waiting_download_never_sees_a_later_upload(client, connect):
+    client.upload("x", np.array([1]))
+    producer = client.start_endless(out="x")
+    reader = connect(client.workspace)
+    reader.send("GET", "/v1/arrays/x/data")
+    assert not reader.answered_within(0.5)
+    client.upload("x", np.array([3]))
+    client.cancel(producer)
+    assert reader.receive().ok()["data"] == [1]

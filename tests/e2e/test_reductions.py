@@ -236,3 +236,8 @@ def test_block_sum_flattens_its_input(client, dtype):
 def test_block_sum_with_a_short_last_run(client, length, size):
     a = whole("float32", length)
     assert_same(client.compute("block_sum", a=a, size=size), block_sums(a, size))
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_a_scalar_has_one_axis_to_reduce(client, axis):
+    assert client.inline("sum", a=5, axis=axis) == np.sum(np.array(5), axis=axis)
