@@ -16,14 +16,26 @@ size_t name_span(const char *text)
     return length;
 }
 
-bool name_check_local(const char *name, struct error *error)
+static bool check_spelling(const char *name, bool may_start_with_underscore, struct error *error)
 {
     size_t length = name_span(name);
-    if (length == 0 || length > NAME_MAX_LENGTH || name[length] || isdigit((unsigned char)*name))
-        return fail(error, ERROR_INVALID_REQUEST,
-                    "\"%.140s\" is not a valid name: use a letter, then up to %d letters, digits "
-                    "and underscores",
-                    name, NAME_MAX_LENGTH - 1);
+    bool starts_well = isalpha((unsigned char)*name) || (*name == '_' && may_start_with_underscore);
+    return (starts_well && length <= NAME_MAX_LENGTH && !name[length]) ||
+           fail(error, ERROR_INVALID_REQUEST,
+                "\"%.140s\" is not a valid name: use a letter, then up to %d letters, digits "
+                "and underscores",
+                name, NAME_MAX_LENGTH - 1);
+}
+
+bool name_check_kernel(const char *name, struct error *error)
+{
+    return check_spelling(name, false, error);
+}
+
+bool name_check_local(const char *name, struct error *error)
+{
+    if (!check_spelling(name, true, error))
+        return false;
     for (size_t i = 0; i < COUNT_OF(reserved); i++) {
         if (strcmp(name, reserved[i]) == 0)
             return fail(error, ERROR_INVALID_REQUEST, "the name \"%s\" is reserved", name);

@@ -13,3 +13,6 @@ bool name_check_local(const char *name, struct error *error);
 
 /* A name that an array can stay resident under. */
 bool name_check(const char *name, struct error *error);
+
+/* A kernel never stands in an expression, so no name is reserved: it may be called pi. */
+bool name_check_kernel(const char *name, struct error *error);

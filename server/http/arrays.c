@@ -6,7 +6,7 @@
 
 bool arrays_describe(struct request *request)
 {
-    struct array *array = request_open_subject(request)
+    struct array *array = request_names_array(request)
                               ? workspace_get(request->workspace, request->subject, &request->error)
                               : NULL;
     if (!array)
@@ -18,7 +18,7 @@ bool arrays_describe(struct request *request)
 
 bool arrays_delete(struct request *request)
 {
-    return request_open_subject(request) &&
+    return request_names_array(request) &&
            workspace_delete(request->workspace, request->subject, &request->error) &&
            reply_empty(request);
 }

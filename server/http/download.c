@@ -130,7 +130,7 @@ bool download_start(struct request *request)
     enum format format = format_from_accept(request_header(request, "Accept"));
     if (name && !format_parse(name, &format, &request->error))
         return error_blame(&request->error, "format");
-    struct array *array = request_open_subject(request) ? await_version(request) : NULL;
+    struct array *array = request_names_array(request) ? await_version(request) : NULL;
     if (!array)
         return false;
     struct MHD_Response *response = create_response(request, array, format);

@@ -5,6 +5,11 @@
 #include "server/http/reply.h"
 #include "server/http/routes.h"
 
+static bool names_kernel(struct request *request)
+{
+    return name_check_kernel(request->subject, &request->error) && request_workspace(request);
+}
+
 static struct shelved_kernel *find_kernel(struct request *request, const char *name)
 {
     pthread_mutex_lock(&request->workspace->lock);
@@ -58,7 +63,7 @@ static bool shelve(struct request *request, struct shelved_kernel *kernel, doubl
 
 bool kernels_put(struct request *request)
 {
-    if (!request_open_subject(request) || !request_become_waiter(request))
+    if (!names_kernel(request) || !request_become_waiter(request))
         return false;
     struct shelved_kernel *kernel = shelved_kernel_create(request->subject, &request->error);
     double compile_ms = 0;
@@ -71,7 +76,7 @@ bool kernels_put(struct request *request)
 bool kernels_get(struct request *request)
 {
     struct shelved_kernel *kernel =
-        request_open_subject(request) ? find_kernel(request, request->subject) : NULL;
+        names_kernel(request) ? find_kernel(request, request->subject) : NULL;
     if (!kernel)
         return false;
     json_t *description = kernel_describe(kernel->name, &kernel->source, kernel->module);
@@ -82,7 +87,7 @@ bool kernels_get(struct request *request)
 
 bool kernels_delete(struct request *request)
 {
-    if (!request_open_subject(request))
+    if (!names_kernel(request))
         return false;
     pthread_mutex_lock(&request->workspace->lock);
     bool ok = shelf_delete(&request->workspace->kernels, request->subject, &request->error);

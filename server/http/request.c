@@ -66,7 +66,7 @@ struct workspace *request_workspace(struct request *request)
     return request->workspace;
 }
 
-bool request_open_subject(struct request *request)
+bool request_names_array(struct request *request)
 {
     return name_check(request->subject, &request->error) && request_workspace(request);
 }

@@ -57,8 +57,8 @@ bool request_number(struct request *request, const char *name, double low, doubl
 
 /* The request keeps the reference. */
 struct workspace *request_workspace(struct request *request);
-/* Checks that the subject can name an array or a kernel, and opens the workspace. */
-bool request_open_subject(struct request *request);
+/* Checks that the subject can name an array, and opens the workspace. */
+bool request_names_array(struct request *request);
 
 /* Takes one of the places for requests that block, until the request ends. */
 bool request_become_waiter(struct request *request);

@@ -63,7 +63,7 @@ static bool read_hints(struct request *request, struct format_hints *hints)
 bool upload_begin(struct request *request)
 {
     struct format_hints hints;
-    if (!request_open_subject(request) || !read_hints(request, &hints))
+    if (!request_names_array(request) || !read_hints(request, &hints))
         return false;
     struct upload *upload = allocate_zeroed(sizeof *upload, &request->error);
     if (!upload)
