@@ -52,3 +52,9 @@ set_target_properties(gpujobd-compiler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PRO
 
 # Whatever can start the compiler brings it along.
 add_dependencies(gpu gpujobd-compiler)
+
+# A unit test looks for it beside itself, as the daemon does.
+if(GPUJOBD_TESTS)
+    file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/tests/unit)
+    file(CREATE_LINK ../../gpujobd-compiler ${PROJECT_BINARY_DIR}/tests/unit/gpujobd-compiler SYMBOLIC)
+endif()

@@ -5,6 +5,7 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/single_threaded.h>
 
 #include "gpu/core/macros.h"
 #include "gpu/runner/compiler/program/scratch.h"
@@ -54,7 +55,8 @@ static const int allowed_calls[] = {
 /* Returns a negative errno. */
 static int add_rules(scmp_filter_ctx filter)
 {
-    int status = seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
+    /* Not every sandboxed kernel can filter all threads at once, so ask only if there are any. */
+    int status = __libc_single_threaded ? 0 : seccomp_attr_set(filter, SCMP_FLTATR_CTL_TSYNC, 1);
     for (size_t i = 0; status == 0 && i < COUNT_OF(allowed_calls); i++)
         status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed_calls[i], 0);
     /* Threads, but no processes. A filter cannot read clone3's flags; glibc falls back to clone. */

@@ -89,8 +89,11 @@ static bool is_host_kind(const struct declaration *declaration, bool names_are_p
 }
 
 /* A member that is defined outside its class is needed if the class is. */
-static const char *key_of(const struct token *name)
+static const char *key_of(const struct declaration *declaration)
 {
+    const struct token *name = declaration->name;
+    if (!declaration->parameters)
+        return name->text;
     name -= is_same(name[-1].text, "~");
     return is_same(name[-1].text, "::") ? name[-2].text : name->text;
 }
@@ -134,7 +137,7 @@ void host_code_blank(char *text, struct tokens all, const struct outline *outlin
     size_t root_count = 0;
     for (const struct declaration *each = outline->declarations; each; each = each->next) {
         if (each->name && is_host_kind(each, names_are_pasted) && !may_be_annotated(&graph, each))
-            graph.nodes[graph.count++] = (struct node){key_of(each->name), each->first, each->end};
+            graph.nodes[graph.count++] = (struct node){key_of(each), each->first, each->end};
         else
             roots[root_count++] = (struct node){.first = each->first, .end = each->end};
     }

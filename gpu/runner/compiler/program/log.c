@@ -10,7 +10,7 @@
 /* The file in which NVRTC puts name expressions. */
 #define EXPRESSIONS_NAME "__nv_name_map"
 
-/* A line that is not indented, with the indented lines that follow it. */
+/* A line that is not indented, with the indented lines and the notes that follow it. */
 struct record {
     const char *file; /* empty if it names none */
     int line;
@@ -19,11 +19,16 @@ struct record {
     const char *details;
 };
 
+static bool is_note(const char *line)
+{
+    return memmem(line, strcspn(line, "\n"), "): note", strlen("): note")) != NULL;
+}
+
 static const char *past_record(const char *text)
 {
     do
         text = strchrnul(text, '\n');
-    while (*text && (*++text == ' ' || *text == '\n'));
+    while (*text && (*++text == ' ' || *text == '\n' || is_note(text)));
     return text;
 }
 
@@ -82,8 +87,7 @@ static const char *with_notes(const struct record *record)
         line += strspn(line, " ");
         if (next[strspn(next, " \t")] == '^' || starts_with(line, "detected during"))
             break;
-        buffer_printf(&text, "%s%.*s", text.length > strlen(record->message) ? "; " : " ",
-                      (int)(end - line), line);
+        buffer_printf(&text, "; %.*s", (int)(end - line), line);
         line = next;
     }
     return scratch_take(&text);

@@ -88,7 +88,14 @@ struct product unit_compile(const struct unit *unit, const struct text_list *exp
     text_list_add(&options, "--pre-include=" UNIT_PREAMBLE_NAME);
     /* The log then gives each kernel's registers and shared memory. */
     text_list_add(&options, "--ptxas-options=--verbose");
-    return run(unit, expressions, &options);
+    struct product product = run(unit, expressions, &options);
+    if (product.ok || !strstr(product.log, "ptxas info"))
+        return product;
+    /* That report has taken the place of the assembler's errors. */
+    options.count--;
+    product = run(unit, expressions, &options);
+    product.ok = false;
+    return product;
 }
 
 struct product unit_check(const struct unit *unit, const struct text_list *expressions)

@@ -1,0 +1,271 @@
+/* Source as people write it, and what the compiler tells of it. */
+
+#include "gpu/core/buffer.h"
+#include "tests/unit/builds_support.h"
+
+static const struct user_entry *entry_of(const struct module *module, const char *name)
+{
+    const struct user_entry *entry = module_find_entry(module, name);
+    cr_assert_not_null(entry, "no entry %s", name);
+    return entry;
+}
+
+static void describe_type(struct buffer *text, struct user_type type)
+{
+    buffer_printf(text, "%s", type.has_dtype ? dtype_name(type.dtype) : "any");
+    if (type.count != 1)
+        buffer_printf(text, " x%d", (int)type.count);
+    buffer_append_text(text, type.is_plain_char ? " or uint8" : "");
+}
+
+/* Each parameter reads "spelling name: [reads |writes ]type; ". */
+static void expect_parameters(const struct module *module, const char *name, const char *expected)
+{
+    const struct user_entry *entry = entry_of(module, name);
+    struct buffer text = {0};
+    buffer_append_text(&text, "");
+    for (int i = 0; i < entry->parameter_count; i++) {
+        const struct user_parameter *each = &entry->parameters[i];
+        buffer_printf(&text, "%s %s: ", each->spelling, each->name ? each->name : "-");
+        if (each->is_pointer)
+            buffer_append_text(&text, each->is_const ? "reads " : "writes ");
+        describe_type(&text, each->type);
+        buffer_append_text(&text, "; ");
+    }
+    cr_expect_str_eq(text.data, expected, "%s has %s", name, text.data);
+    buffer_free(&text);
+}
+
+Test(source, signatures_are_the_same_with_either_linkage)
+{
+    const char *text =
+        "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n"
+        "typedef float real; enum class Mode : uint8_t {}; struct Pair { int a; };\n"
+        "LINKAGE __global__ void __launch_bounds__(64) k(const real *__restrict__ a, "
+        "Mode m, const Mode *n, Pair p, Pair *q, float (*rows)[4], float **t, dim3 d, "
+        "void *v, size_t, char *s, half2 *h, nv_bfloat16 b, float4 w[], int i = 3) {}";
+    const struct define linkages[] = {{"LINKAGE", ""}, {"LINKAGE", "extern \"C\""}};
+    for (size_t i = 0; i < COUNT_OF(linkages); i++)
+        expect_parameters(
+            accepted(SOURCE(text, .defines = &linkages[i], .define_count = 1)), "k",
+            "const float* a: reads float32; Mode m: uint8; const Mode* n: reads uint8; "
+            "Pair p: any; Pair* q: writes any; float (*) [4] rows: writes float32 x4; "
+            "float** t: writes any; dim3 d: uint32 x3; void* v: writes any; "
+            "unsigned long -: uint64; char* s: writes int8 or uint8; "
+            "__half2* h: writes float16 x2; __nv_bfloat16 b: bfloat16; "
+            "float4* w: writes float32 x4; int i: int32; ");
+}
+
+Test(source, every_kernel_is_found)
+{
+    const struct module *module = accepted(
+        SOURCE("static __global__ void first(int a) {}\n"
+               "namespace lab { __global__ void inner(int b) {} extern \"C\" __global__ void c(int "
+               "c) {} }\n"
+               "namespace { __global__ void unnamed() {} }\n"
+               "#define MAKE(type) extern \"C\" __global__ void fill_##type(type *out) {}\n"
+               "namespace deep { MAKE(double) }\n"
+               "#ifdef ABSENT\n__global__ void absent() {}\n#endif\n"
+               "__global__ void twice(float *x) {}\n__global__ void twice(int *x) {}\n"));
+    cr_expect_eq(module->entry_count, 7);
+    cr_expect_str_eq(module->entries[0].name, "first");
+    cr_expect_eq(module->diagnostic_count, 0);
+    expect_parameters(module, "lab::inner", "int b: int32; ");
+    expect_parameters(module, "lab::c", "int c: int32; ");
+    expect_parameters(module, "unnamed", "");
+    expect_parameters(module, "fill_double", "double* -: writes float64; ");
+    expect_parameters(module, "twice(int *)", "int* x: writes int32; ");
+    cr_expect_str_eq(entry_of(module, "lab::c")->symbol, "c");
+}
+
+Test(source, templates_need_an_entry)
+{
+    const char *text = "struct Wide { using type = double; };\n"
+                       "template <class T, int N = 2> __global__ void scale(T *a, T by) {}\n"
+                       "template <class T> __global__ void pick(typename T::type *a) {}\n";
+    expect_refusal(compile(SOURCE(text)), "scale<float>");
+    expect_refusal(compile(SOURCE(text, (const char *[]){"pick"}, 1)), "pick is a template");
+    expect_refusal(compile(SOURCE(text, (const char *[]){"scale<Absent>"}, 1)), "Absent");
+    expect_refusal(compile(SOURCE(text, (const char *[]){"absent"}, 1)), "not a kernel");
+    expect_refusal(compile(SOURCE("")), "no kernel");
+
+    const char *entries[] = {"scale<int32_t>", "scale<int, 1 + 1>", "pick<Wide>", "pick<Wide>"};
+    const struct module *module = accepted(SOURCE(text, entries, COUNT_OF(entries)));
+    cr_expect_eq(module->entry_count, 3);
+    expect_parameters(module, "scale<int32_t>", "int* a: writes int32; int by: int32; ");
+    expect_parameters(module, "scale<int,1+1>", "int* a: writes int32; int by: int32; ");
+    expect_parameters(module, "pick<Wide>", "double* a: writes float64; ");
+}
+
+Test(source, resources_and_constants)
+{
+    const struct module *module =
+        accepted(SOURCE("namespace lab { __constant__ float2 taps[3][4]; }\n"
+                        "__global__ void k(float *a, int i) {\n"
+                        "  __shared__ float tile[100];\n"
+                        "  tile[i] = lab::taps[1][i].x; __syncthreads(); *a = tile[3];\n}\n"));
+    cr_expect_eq(module->entries[0].shared_bytes, 400);
+    cr_expect_gt(module->entries[0].registers, 0);
+    cr_assert_eq(module->constant_count, 1);
+    cr_expect_str_eq(module->constants[0].name, "lab::taps");
+    cr_expect_eq(module->constants[0].bytes, 96);
+    cr_expect_eq(module->constants[0].type.dtype, DTYPE_FLOAT32);
+    cr_expect_eq(module->constants[0].type.count, 24);
+    cr_expect(module->has_state);
+}
+
+Test(source, only_variables_that_can_change_are_state)
+{
+    cr_expect(accepted(SOURCE("__device__ int n; __global__ void k() { n++; }"))->has_state);
+    cr_expect(accepted(SOURCE("__global__ void k() { static int n; n++; }"))->has_state);
+    cr_expect_not(accepted(SOURCE("const int N = 4; __global__ void k(float *a) "
+                                  "{ assert(a); printf(\"%f\", sinf(a[N])); }"))
+                      ->has_state);
+}
+
+Test(source, the_standard_library_is_there_with_or_without_includes)
+{
+    const char *kernel =
+        "using namespace std;\n"
+        "static_assert(numeric_limits<int16_t>::min() == -32768 && sizeof(uint64_t) == 8);\n"
+        "static_assert(numeric_limits<float>::infinity() > FLT_MAX && INT_MAX == 0x7fffffff);\n"
+        "static_assert(numeric_limits<size_t>::max() == SIZE_MAX && 1 + DBL_EPSILON > 1);\n"
+        "__global__ void k(float *a, uint n, std::size_t m) {\n"
+        "  clock_t start = clock(); assert(n); printf(\"%d\", int32_t(m + start));\n"
+        "  a[0] = std::sqrt(a[1]) + sqrt(2) + pow(a[2], 2) + fmax(a[0], 1.0) + std::abs(a[3]);\n"
+        "  a[1] = std::min(a[0], 1.f) + max(1, 2) + INFINITY + NAN + M_PI + CUDART_VERSION;\n}\n";
+    cr_expect_eq(accepted(SOURCE(kernel))->diagnostic_count, 0);
+
+    const char *names[] = {"stdio.h",
+                           "stdlib.h",
+                           "stdint.h",
+                           "math.h",
+                           "assert.h",
+                           "time.h",
+                           "float.h",
+                           "cstdio",
+                           "cmath",
+                           "cstdint",
+                           "iostream",
+                           "vector",
+                           "algorithm",
+                           "sys/time.h",
+                           "cuda.h",
+                           "cuda_runtime.h",
+                           "device_launch_parameters.h",
+                           "cublas_v2.h",
+                           "curand.h",
+                           "math_constants.h",
+                           "cuComplex.h",
+                           "cuda_fp16.h",
+                           "thrust/device_vector.h"};
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        buffer_printf(&text, i % 2 ? "#include <%s>\n" : "#include \"%s\"\n", names[i]);
+    buffer_append_text(&text, kernel);
+    cr_expect_eq(accepted(SOURCE(text.data))->diagnostic_count, 0);
+    buffer_free(&text);
+
+    expect_parameters(accepted(SOURCE("typedef unsigned long uint64_t;\n"
+                                      "__global__ void k(uint64_t n) {}")),
+                      "k", "unsigned long n: uint64; ");
+}
+
+Test(source, cub_and_cooperative_groups)
+{
+    const struct module *module = accepted(SOURCE(
+        "#include <cub/cub.cuh>\n#include <cooperative_groups.h>\n"
+        "#include <cooperative_groups/reduce.h>\n"
+        "namespace cg = cooperative_groups;\nusing namespace std;\n"
+        "__global__ void k(float *a) {\n"
+        "  using Sum = cub::BlockReduce<float, 128>; __shared__ Sum::TempStorage sum;\n"
+        "  using Sort = cub::BlockRadixSort<float, 128, 1>; __shared__ Sort::TempStorage sort;\n"
+        "  float keys[1] = {Sum(sum).Sum(a[threadIdx.x])}; Sort(sort).Sort(keys);\n"
+        "  auto warp = cg::tiled_partition<32>(cg::this_thread_block());\n"
+        "  *a = cg::reduce(warp, keys[0], cg::plus<float>());\n}\n"));
+    cr_expect_eq(module->entry_count, 1);
+    cr_expect_not(module->has_state);
+}
+
+Test(source, tensor_cores_and_random_numbers)
+{
+    const struct module *module =
+        accepted(SOURCE("#include <mma.h>\n#include <curand_kernel.h>\nusing namespace nvcuda;\n"
+                        "__global__ void k(float *c) {\n"
+                        "  curandState state; curand_init(1, threadIdx.x, 0, &state);\n"
+                        "  wmma::fragment<wmma::accumulator, 16, 16, 16, float> sum;\n"
+                        "  wmma::fill_fragment(sum, curand_normal(&state));\n"
+                        "  wmma::store_matrix_sync(c, sum, 16, wmma::mem_row_major);\n}\n"));
+    cr_expect_eq(module->constant_count, 0);
+}
+
+Test(source, host_code_that_no_kernel_uses_is_ignored)
+{
+    const struct module *module = compile(SOURCE(
+        "using std::cout;\nstd::vector<float> results;\ncublasHandle_t handle;\n"
+        "#define CHECK(call) check(call, __FILE__)\n"
+        "inline void check(int status, const char *file) { fprintf(stderr, file); exit(1); }\n"
+        "struct Timer { std::string label; Timer(); };\n"
+        "Timer::Timer() : label(\"a\") { cout << label; }\n"
+        "__host__ void prepare(float **a) { CHECK(cudaMalloc(a, 4)); }\n"
+        "float square(float x) { return x * x; }\n"
+        "#define KERNEL __global__\nKERNEL void k(float *a) { *a = square(*a) + absent; }\n"));
+    expect_refusal(module, "line 11: identifier \"absent\" is undefined");
+    cr_expect_eq(module->diagnostic_count, 1);
+}
+
+Test(source, whole_programs_are_refused)
+{
+    expect_refusal(compile(SOURCE("__global__ void k() {}\nint main() {}")), "line 2: main");
+    expect_refusal(compile(SOURCE("__global__ void k() {}\nvoid f() { k<<<1, 1>>>(); }")),
+                   "send the device code only");
+    accepted(SOURCE("// int main() {\n/* k<<<1, 1>>>() */\n"
+                    "__global__ void k(int main) { printf(\"k<<<%d>>>\", main); }"));
+}
+
+Test(source, files_from_windows_keep_their_line_numbers)
+{
+    const struct module *module =
+        compile(SOURCE("\xef\xbb\xbf// caf\xe9 \x93quoted\x94\r\n#define ONE \\\r\n 1\r\n"
+                       "__global__ void k(int *a) {\r\n  int unused;\r\n  *a = ONE + b;\r\n}"));
+    expect_refusal(module, "line 6: identifier \"b\" is undefined");
+    cr_assert_eq(module->diagnostic_count, 2);
+    cr_expect_eq(module->diagnostics[1].line, 5);
+    cr_expect_not(module->diagnostics[1].is_error);
+}
+
+Test(source, errors_outside_the_source_are_placed_in_it)
+{
+    expect_refusal(compile(SOURCE("struct S {};\n__global__ void k(S *s) {\n"
+                                  "  *s = std::min(s[0], s[1]);\n}")),
+                   "line 3: ");
+    expect_refusal(compile(SOURCE("#define __half 1\n#include <cuda_fp16.h>\n")),
+                   "line 2: in cuda_fp16");
+    expect_refusal(compile(SOURCE("__global__ void k(int *a) { __shared__ int s[99999]; "
+                                  "s[*a] = 1; __syncthreads(); *a = s[1]; }")),
+                   "too much shared data");
+}
+
+Test(source, diagnostics_are_capped_and_keep_the_error)
+{
+    struct buffer text = {0};
+    for (int i = 0; i < 200; i++)
+        buffer_printf(&text, "#warning %05000d\n", i);
+    buffer_append_text(&text, "#error the last straw\n");
+    const struct module *module = compile(SOURCE(text.data));
+    expect_refusal(module, "line 201: ");
+    cr_expect_leq(module->diagnostic_count, 50);
+    cr_expect_leq(strlen(module->diagnostics[0].message), 1000);
+    buffer_free(&text);
+}
+
+Test(source, a_later_define_wins_and_none_escapes_its_line)
+{
+    const char *text = "__global__ void k(T *a) {}";
+    const struct define defines[] = {
+        {"T", "int"}, {"S", "\\"}, {"T", "double"}, {"A", "1\n#error"}, {"A B", "1"}};
+    expect_parameters(accepted(SOURCE(text, .defines = defines, .define_count = 3)), "k",
+                      "double* a: writes float64; ");
+    expect_refusal(compile(SOURCE(text, .defines = &defines[3], .define_count = 1)), "one line");
+    expect_refusal(compile(SOURCE(text, .defines = &defines[4], .define_count = 1)), "identifier");
+}
