@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUNDLE = ROOT / "bundle"
 LIBRARIES = BUNDLE / "lib"
 COPIED = ["LICENSE", "README.md", "docs", "tests/bench", "tests/e2e"]
+COPIED_IF_PRESENT = ["clients/examples"]
+# The daemon starts these, and they are built only with the CUDA Toolkit.
+CHILD_PROGRAMS = ["gpujobd-compiler", "gpujobd-runner"]
 MIB = 1 << 20
 SIZE_LIMIT_BYTES = 55 * MIB
 
@@ -76,7 +79,7 @@ def add_source(name: str) -> None:
 
 
 def check_size() -> None:
-    sizes = {path: path.stat().st_blocks * 512 for path in BUNDLE.rglob("*")}
+    sizes = {path: path.lstat().st_blocks * 512 for path in BUNDLE.rglob("*")}
     total = sum(sizes.values())
     if total >= SIZE_LIMIT_BYTES:
         for path in sorted(sizes, key=sizes.__getitem__, reverse=True)[:10]:
@@ -91,7 +94,12 @@ def main() -> None:
     LIBRARIES.mkdir(parents=True)
     for program in [ROOT / "build/gpujobd", *unit_test_programs()]:
         add_program(program)
-    for name in COPIED:
+    for name in CHILD_PROGRAMS:
+        if (ROOT / "build" / name).exists():
+            add_program(ROOT / "build" / name)
+            # A unit test looks for them beside itself.
+            (BUNDLE / "build/tests/unit" / name).symlink_to(f"../../{name}")
+    for name in COPIED + [name for name in COPIED_IF_PRESENT if (ROOT / name).exists()]:
         add_source(name)
     shutil.copy(ROOT / "scripts/run_bundle.py", BUNDLE / "run")
     check_size()

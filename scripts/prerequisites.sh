@@ -12,6 +12,7 @@ have_package() {
     libmicrohttpd-dev) pkg-config --exists libmicrohttpd ;;
     libjansson-dev) pkg-config --exists jansson ;;
     libopenblas-dev) pkg-config --exists openblas ;;
+    libseccomp-dev) pkg-config --exists libseccomp ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     libomp-14-dev) clang-14 -E -fopenmp -include omp.h -x c /dev/null ;;
     python3-venv) python3 -c 'import ensurepip' ;;
