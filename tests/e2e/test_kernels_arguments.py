@@ -41,7 +41,7 @@ ACCEPTED = {
     "real": [5, 5.0, "NaN"],
     "integer": [-(2**31), 2**31 - 1, 5.0, 1e9],
     "byte": [0, 255],
-    "size": [2**63 - 1],
+    "size": [2**64 - 1],
     "pair": [[1, 2]],
     "image": [{"texture": "a_float32"}],
     "generic<double>": ["a_float64"],

@@ -13,7 +13,7 @@ EXAMPLES = {
     "hello": "Hello from thread 3 of block 1",
     "vector_add": "<<<1, 256>>>",
     "block_sum": "GB/s",
-    "pi": "3.14159265",
+    "integrate_pi": "3.14159265",
     "hadamard": "pitched",
     "indexing_3d": "246",
     "matmul": "speed-up over naive",

@@ -174,8 +174,6 @@ def test_scalars_and_arrays_of_every_type(lab):
     put_kernel(lab, "typed", TYPED, entries=entries).ok(201)
     for dtype in DTYPES:
         values = sample(dtype, 33)
-        if dtype == "uint64":
-            values[-1] >>= np.uint64(1)  # A job's integers stop at 2^63.
         lab.upload("head", values[:-1])
         last = float(values[-1]) if "float" in dtype else int(values[-1])
         args = ["head", 1, last, out("whole", 33)]

@@ -3,9 +3,9 @@
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname "$0")/common.sh"
 
-register pi
+register integrate_pi
 reply=$(job '{
-  "op": "launch", "kernel": "pi", "grid": 1024, "block": 256,
+  "op": "launch", "kernel": "integrate_pi", "grid": 1024, "block": 256,
   "args": [{"out": "total", "shape": []}, 1e9],
   "expect": {"total": "pi"}, "verify": {"rtol": 1e-10, "atol": 0}, "repeat": 3
 }')
