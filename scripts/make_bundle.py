@@ -60,6 +60,8 @@ def add_program(program: Path) -> None:
     copy = BUNDLE / program.relative_to(ROOT)
     copy.parent.mkdir(parents=True, exist_ok=True)
     output_of("strip", "-o", copy, program)
+    # Replacing a path overwrites its text, whose end a symbol may share: "...-pthread" and "read".
+    output_of("patchelf", "--remove-rpath", copy)
     # DT_RPATH, unlike DT_RUNPATH, also serves the libraries' own dependencies and dlopen calls;
     # and unlike LD_LIBRARY_PATH it does not reach the host's Python or curl.
     # `run` fills lib/host with links to the host's CUDA libraries.
