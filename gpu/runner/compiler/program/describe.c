@@ -130,10 +130,21 @@ static struct subject kernel_subject(const struct symbol *symbol, const struct o
 /* Literals, lookup tables and tag objects, which no kernel changes. */
 static bool is_compilers_own(const char *name)
 {
-    static const char *const starts[] = {
-        "$",         "__unnamed_", "__cudart_",       "__nv_",   "__const",
-        "cub::",     "cuda::",     "thrust::",        "std::",   "cooperative_groups::",
-        "gpujobd::", "__cr_",      "precalc_xorwow_", "mrg32k3a"};
+    static const char *const starts[] = {"$",
+                                         "__unnamed_",
+                                         "__cudart_",
+                                         "__cccl_",
+                                         "__nv_",
+                                         "__const",
+                                         "cub::",
+                                         "cuda::",
+                                         "thrust::",
+                                         "std::",
+                                         "cooperative_groups::",
+                                         "gpujobd::",
+                                         "__cr_",
+                                         "precalc_xorwow_",
+                                         "mrg32k3a"};
     for (size_t i = 0; i < COUNT_OF(starts); i++) {
         if (starts_with(name, starts[i]))
             return true;

@@ -49,7 +49,7 @@ const char *demangle(const char *symbol)
     if (!text)
         return symbol;
     remove_scopes(text, "(anonymous namespace)");
-    remove_scopes(text, "_INTERNAL_0");
+    remove_scopes(text, "_INTERNAL_");
     const char *copy = scratch_copy(text, strlen(text));
     free(text);
     return copy;
