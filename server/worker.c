@@ -195,6 +195,10 @@ static void take_turn(struct worker *worker, struct job *job)
         return;
     queue_leave(worker->queue, job);
     job->work.has_left = true;
+    /* At once: while its kernel is being killed, the jobs behind it must not take its outputs for
+     * good. */
+    if (error_is_set(&job->outcome.error))
+        job_settle(job, ARRAY_FAILED);
     settle_if_done(worker, job);
 }
 

@@ -13,6 +13,7 @@ struct remote {
     struct block *staging[STAGING_AREAS]; /* held until our copies are over */
     enum { PHASE_PREPARING, PHASE_STAGED, PHASE_RUNNING } phase;
     double sent_ms;
+    bool has_retried;
 };
 
 static void release_runner(struct remote *remote)
@@ -96,14 +97,24 @@ static bool poll_remote(struct step *step, const struct launch *launch, struct e
         return true;
     if (remote->phase == PHASE_PREPARING)
         return await_runner(remote, launch->account, error);
-    if (remote->phase == PHASE_STAGED)
+    if (remote->phase == PHASE_STAGED) {
+        /* It is ready already, unless this is a second try. */
+        enum progress progress = runner_prepare(remote->runner, launch->account, error);
+        if (progress != PROGRESS_DONE)
+            return progress == PROGRESS_FAILED;
         send_launch(remote, launch);
+    }
     if (error_is_set(error))
         runner_abort(remote->runner, error);
 
     const struct runner_reply *reply = runner_finish(remote->runner);
     if (!reply)
         return false;
+    if (runner_missed_launch(remote->runner) && !remote->has_retried) {
+        remote->has_retried = true;
+        remote->phase = PHASE_STAGED;
+        return false;
+    }
     record(remote, reply);
     const struct trials *all = remote->trial->all;
     if (!all->published && all->unfinished == 0)

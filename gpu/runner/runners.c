@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +30,7 @@ struct runner {
     double deadline_ms;
     uint64_t modules[RUNNER_MODULE_SLOTS];
     int next_slot;
+    bool was_unread;
     struct runner_reply reply;
 };
 
@@ -238,7 +238,8 @@ static void send_packet(struct runner *runner, const struct module *module,
 
     struct iovec parts[] = {{&header, sizeof header},
                             {(void *)launch, launch ? sizeof *launch : 0}};
-    if (ok && !packet_send(runner->child.socket, parts, 2, &descriptors))
+    runner->was_unread = ok && !packet_send(runner->child.socket, parts, 2, &descriptors);
+    if (runner->was_unread)
         error_set(&error, ERROR_UNAVAILABLE, "the kernel's runner has gone: %s", strerror(errno));
     descriptors_close(&descriptors);
     if (error_is_set(&error))
@@ -282,6 +283,7 @@ static void listen_for_reply(struct runner *runner)
     struct runner_reply *reply = &runner->reply;
     struct error error = {0};
     ssize_t length = recv(runner->child.socket, reply, sizeof *reply, MSG_DONTWAIT);
+    runner->was_unread = length < 0 && errno == ECONNRESET;
     if (length < 0 && (errno == EAGAIN || errno == EINTR))
         explain_silence(runner, &error);
     else if (length < (ssize_t)offsetof(struct runner_reply, passes_ms) ||
@@ -314,9 +316,6 @@ enum progress runner_prepare(struct runner *runner, struct account *account, str
         if (!occupy(runner, account, error))
             return PROGRESS_FAILED;
     }
-    /* Something else may have killed it while it was idle. */
-    if (runner->state == RUNNER_IDLE && poll(&(struct pollfd){runner->child.socket}, 1, 0) > 0)
-        runner_abort(runner, &(struct error){0});
     if (runner->state == RUNNER_OFF && !start(runner, error))
         return PROGRESS_FAILED;
 
@@ -342,6 +341,11 @@ void runner_launch(struct runner *runner, const struct module *module,
     runner->deadline_ms = clock_now_ms() + runner->pool->options.max_launch_ms;
     runner->reply.is_illegal_address = false;
     send_packet(runner, module, launch, areas, area_count);
+}
+
+bool runner_missed_launch(const struct runner *runner)
+{
+    return runner->was_unread;
 }
 
 bool runner_take_output(struct runner *runner, struct buffer *text)

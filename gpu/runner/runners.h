@@ -66,5 +66,9 @@ void runner_abort(struct runner *runner, const struct error *reason);
 /* Once the launch is over, its reply. After a failure, that is when the process is gone. */
 const struct runner_reply *runner_finish(struct runner *runner);
 
+/* Whether it failed because the process had gone before reading it: something killed it while idle.
+ */
+bool runner_missed_launch(const struct runner *runner);
+
 /* Moves what the launch printed into `text`, or drops it if that is NULL. False if it was cut. */
 bool runner_take_output(struct runner *runner, struct buffer *text);

@@ -183,7 +183,10 @@ def test_a_hundred_faults_leak_nothing(launcher):
         eventually(
             lambda: not children(daemon) and not runners(client)["count"], "the runner's end"
         )
-        eventually(lambda: not client.get("/status")["memory"]["cached_bytes"], "an empty cache")
+        # All that stays cached is the rest of the two granules that hold "small" and "wreck".
+        eventually(
+            lambda: client.get("/status")["memory"]["cached_bytes"] < 4 * MIB, "the cache's end"
+        )
         descriptors = list(Path(f"/proc/{daemon.process.pid}/fd").iterdir())
         return {"descriptors": len(descriptors), "bytes": client.used_bytes()}
 

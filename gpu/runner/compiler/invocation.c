@@ -112,8 +112,11 @@ static bool interpret(enum ending ending, int status, const struct buffer *reply
         outcome->bytes = (int64_t)reply->length;
         return protocol_read_reply(reply, outcome->module, error);
     } else if (WIFSIGNALED(status)) {
-        error_set(verdict, ERROR_COMPILE, "the compiler crashed on this source (signal %d)",
-                  WTERMSIG(status));
+        /* Not every failed allocation of NVRTC's can be told from any other crash. */
+        error_set(verdict, ERROR_COMPILE,
+                  "the compiler crashed on this source (signal %d), most likely for want of "
+                  "memory; the limit is %s (--max-compile-memory)",
+                  WTERMSIG(status), size_text(options->max_memory_bytes).text);
     } else {
         return fail(error, ERROR_INTERNAL, COMPILER_PROGRAM " exited with status %d, and no answer",
                     WEXITSTATUS(status));
