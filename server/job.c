@@ -114,6 +114,16 @@ void job_settle(struct job *job, enum array_state state)
     pthread_mutex_unlock(&job->work.workspace->lock);
 }
 
+void job_set_arriving(struct job *job, bool is_arriving)
+{
+    struct work *work = &job->work;
+    pthread_mutex_lock(&work->workspace->lock);
+    for (int i = 0; i < work->program.output_count; i++)
+        work->results[i]->is_arriving = is_arriving;
+    pthread_cond_broadcast(&work->workspace->settled);
+    pthread_mutex_unlock(&work->workspace->lock);
+}
+
 static void *duplicate(const void *data, size_t bytes, struct error *error)
 {
     void *copy = allocate_zeroed(bytes + 1, error);

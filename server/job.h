@@ -21,7 +21,8 @@ struct work {
     bool is_reserved;
     bool has_left; /* no more slices will be launched */
     int flights;
-    bool is_parked; /* waiting for a runner */
+    bool is_trailing; /* the job has finished ahead of its last flight, which holds the work */
+    bool is_parked;   /* waiting for a runner */
     TAILQ_ENTRY(job) parked_link;
 };
 
@@ -35,11 +36,12 @@ struct job {
     _Atomic double compile_ms;
     _Atomic double progress;
 
-    /* Under the queue's lock. `stop` may also be read once `is_stopped` is seen. */
+    /* Changed under the queue's lock. The atomics need none to read, nor does `stop` once set. */
     struct job_report report;
     bool is_launchable; /* neither compiling nor parked */
     int64_t literal_bytes;
     atomic_bool is_stopped;
+    atomic_bool is_finished;
     struct error stop;
     pthread_cond_t finished;
     enum { PLACE_LINE, PLACE_STOPPED, PLACE_NONE } place;
@@ -67,6 +69,9 @@ bool job_may_go_on(const struct job *job, struct error *error);
 void job_settle(struct job *job, enum array_state state);
 /* For a caller that holds that lock. */
 void job_settle_locked(struct job *job, enum array_state state);
+
+/* Marks the outputs as arriving, or wakes those who waited for them to arrive. */
+void job_set_arriving(struct job *job, bool is_arriving);
 
 /* Copies times and results from the work into the outcome. Running out of memory fails the job. */
 void job_collect(struct job *job);

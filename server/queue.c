@@ -226,6 +226,7 @@ void queue_finish(struct queue *queue, struct job *job)
     set_status(queue, job, status_for(&job->outcome.error));
     job->report.age_ms = clock_now_ms() - job->created_ms;
     job->report.outcome = &job->outcome;
+    job->is_finished = true;
     queue->literal_bytes -= job->literal_bytes;
     pthread_cond_broadcast(&job->finished);
     history_note_finished(&queue->history, job);

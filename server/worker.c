@@ -86,12 +86,9 @@ static bool is_alive(struct job *job)
            inputs_are_sound(&job->work.program, error);
 }
 
-static void settle_if_done(struct worker *worker, struct job *job)
+static void settle(struct worker *worker, struct job *job)
 {
     struct work *work = &job->work;
-    if (!work->has_left || work->flights > 0 || work->is_parked)
-        return;
-    is_alive(job);
     job_collect(job);
     bool succeeded = !error_is_set(&job->outcome.error);
     job_settle(job, succeeded ? ARRAY_READY : ARRAY_FAILED);
@@ -101,6 +98,32 @@ static void settle_if_done(struct worker *worker, struct job *job)
         finish(worker, job);
 }
 
+static void settle_if_done(struct worker *worker, struct job *job)
+{
+    if (!job->work.has_left || job->work.flights > 0 || job->work.is_parked)
+        return;
+    is_alive(job);
+    settle(worker, job);
+}
+
+static void settle_ahead_of_landing(struct worker *worker, struct job *job)
+{
+    job_hold_work(job_retain(job));
+    job->work.is_trailing = true;
+    job->progress = 1;
+    job_set_arriving(job, true);
+    settle(worker, job);
+}
+
+/* Only the death of the context can fail it, and that ends the daemon. */
+static void land_trailing(struct job *job, const struct flight *flight)
+{
+    execution_land(job->work.execution, flight, &(double){0}, &(struct error){0});
+    job_set_arriving(job, false);
+    job_drop_work(job);
+    job_release(job);
+}
+
 static void land_oldest(struct worker *worker)
 {
     struct passage *passage = &worker->ring[worker->oldest];
@@ -108,6 +131,10 @@ static void land_oldest(struct worker *worker)
     worker->oldest = (worker->oldest + 1) % MAX_FLIGHTS;
     worker->count--;
     worker->load -= passage->load;
+    if (job->work.is_trailing) {
+        land_trailing(job, &passage->flight);
+        return;
+    }
 
     double busy_ms = 0;
     execution_land(job->work.execution, &passage->flight, &busy_ms, &job->outcome.error);
@@ -195,6 +222,10 @@ static void take_turn(struct worker *worker, struct job *job)
         return;
     queue_leave(worker->queue, job);
     job->work.has_left = true;
+    if (!error_is_set(&job->outcome.error) && execution_is_decided(job->work.execution)) {
+        settle_ahead_of_landing(worker, job);
+        return;
+    }
     /* At once: while its kernel is being killed, the jobs behind it must not take its outputs for
      * good. */
     if (error_is_set(&job->outcome.error))

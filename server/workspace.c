@@ -184,9 +184,9 @@ bool workspace_delete(struct workspace *workspace, const char *name, struct erro
 bool workspace_await(struct workspace *workspace, const struct array *array, double deadline_ms)
 {
     pthread_mutex_lock(&workspace->lock);
-    while (array->state == ARRAY_PENDING &&
+    while (!array_is_settled(array) &&
            clock_wait_until(&workspace->settled, &workspace->lock, deadline_ms))
         continue;
     pthread_mutex_unlock(&workspace->lock);
-    return array->state != ARRAY_PENDING;
+    return array_is_settled(array);
 }

@@ -64,5 +64,5 @@ bool workspace_has(struct workspace *workspace, const char *name);
 struct array *workspace_get(struct workspace *workspace, const char *name, struct error *error);
 bool workspace_delete(struct workspace *workspace, const char *name, struct error *error);
 
-/* False if the array is still pending at the deadline. */
+/* False if the array has not settled by the deadline. */
 bool workspace_await(struct workspace *workspace, const struct array *array, double deadline_ms);

@@ -3,6 +3,8 @@
  *
  * It may exist before its elements do, as the promise of a queued job. Only its producer touches
  * `block` while it is pending. Once it is ready nothing in it changes, and any thread may read it.
+ * The exception is a ready array that `is_arriving`: its value is certain, but the last copy into
+ * it is still on the worker's stream, and other streams must wait.
  */
 #pragma once
 
@@ -17,6 +19,7 @@ struct array {
     struct shape shape;
     struct block *block; /* may be shared with arrays of other shapes */
     _Atomic enum array_state state;
+    atomic_bool is_arriving;
     atomic_int references;
 };
 
@@ -25,6 +28,12 @@ struct array *array_create(enum dtype dtype, const struct shape *shape, struct e
 struct array *array_retain(struct array *array);
 /* Takes NULL too. */
 void array_release(struct array *array);
+
+/* Whether there is nothing more to wait for. */
+static inline bool array_is_settled(const struct array *array)
+{
+    return array->state != ARRAY_PENDING && !array->is_arriving;
+}
 
 static inline int64_t array_bytes(const struct array *array)
 {

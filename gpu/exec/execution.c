@@ -369,6 +369,13 @@ bool execution_land(struct execution *execution, const struct flight *flight, do
     return true;
 }
 
+bool execution_is_decided(const struct execution *execution)
+{
+    const struct task *last = execution->program->last_task;
+    return last && last->kind == TASK_LAUNCH && execution_is_launched(execution) &&
+           !execution->staged_result;
+}
+
 bool execution_is_brief(const struct execution *execution)
 {
     return execution->cost <= BRIEF_COST;

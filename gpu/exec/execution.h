@@ -69,6 +69,12 @@ bool execution_is_launched(const struct execution *execution);
 bool execution_land(struct execution *execution, const struct flight *flight, double *busy_ms,
                     struct error *error);
 
+/*
+ * Whether its last flight only copies a kernel's outputs into place. Then the job can be answered
+ * while the GPU switches back from the runner's context, which takes longer than a small launch.
+ */
+bool execution_is_decided(const struct execution *execution);
+
 /* Whether its slices are so short that many may be in flight at once. */
 bool execution_is_brief(const struct execution *execution);
 /* The share of its slices that have landed. */

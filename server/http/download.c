@@ -62,7 +62,7 @@ static bool has_settled(struct request *request, void *array, double deadline_ms
 
 static bool await_settled(struct request *request, struct array *array)
 {
-    return array->state != ARRAY_PENDING ||
+    return array_is_settled(array) ||
            (request_become_waiter(request) &&
             request_wait(request, has_settled, array, INFINITY)) ||
            fail(&request->error, ERROR_CANCELLED, "the client hung up while the array was pending");

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +11,8 @@
 #include "gpu/core/size.h"
 
 #define HANG_UP_CHECK_MS 250
+/* Waking from a sleep can take as long as a small job, so a lone waiter first spins for one. */
+#define SPIN_MS 0.5
 
 void request_destroy(struct request *request)
 {
@@ -140,5 +143,8 @@ static bool job_has_finished(struct request *request, void *job, double deadline
 
 bool request_wait_for_job(struct request *request, struct job *job, double deadline_ms)
 {
+    double until_ms = fmin(deadline_ms, clock_now_ms() + SPIN_MS);
+    while (*request->waiters == 1 && !job->is_finished && clock_now_ms() < until_ms)
+        sched_yield();
     return request_wait(request, job_has_finished, job, deadline_ms);
 }
