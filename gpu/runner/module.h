@@ -50,6 +50,7 @@ struct user_entry {
     int parameter_count;
     int registers;
     int shared_bytes; /* static */
+    int max_threads;  /* in a block, by its __launch_bounds__; 0 if it has none */
 };
 
 struct user_constant {
