@@ -149,14 +149,47 @@ static bool oldest_has_arrived(const struct worker *worker)
     return worker->count > 0 && flight_has_arrived(&worker->ring[worker->oldest].flight);
 }
 
+/* A parked job that should stop stays parked until its kernel has. */
+static void poll_parked(struct worker *worker)
+{
+    struct job *next = NULL;
+    for (struct job *job = TAILQ_FIRST(&worker->parked); job; job = next) {
+        next = TAILQ_NEXT(job, work.parked_link);
+        is_alive(job);
+        if (job->work.flights > 0 || !execution_poll(job->work.execution, &job->outcome.error))
+            continue;
+        TAILQ_REMOVE(&worker->parked, job, work.parked_link);
+        job->work.is_parked = false;
+        queue_set_launchable(worker->queue, job, true);
+        settle_if_done(worker, job);
+    }
+}
+
+static bool has_kernel_to_kill(const struct worker *worker)
+{
+    const struct job *job = TAILQ_FIRST(&worker->parked);
+    while (job && !job->work.has_left)
+        job = TAILQ_NEXT(job, work.parked_link);
+    return job;
+}
+
+/* Waits for the jobs that are about to end, since they may free the memory that another needs. */
+static void drain(struct worker *worker)
+{
+    while (worker->count > 0)
+        land_oldest(worker);
+    while (has_kernel_to_kill(worker)) {
+        queue_await_news(worker->queue, queue_news(worker->queue), clock_now_ms() + LONGEST_NAP_MS);
+        poll_parked(worker);
+    }
+}
+
 static bool reserve(struct worker *worker, struct job *job)
 {
     struct work *work = &job->work;
     struct account *account = &work->workspace->account;
     if (!execution_reserve(work->execution, account, &(struct error){0})) {
-        /* The jobs in flight may be about to free what this one needs. */
-        while (worker->count > 0)
-            land_oldest(worker);
+        drain(worker);
         if (!is_alive(job) || !execution_reserve(work->execution, account, &job->outcome.error))
             return false;
     }
@@ -186,22 +219,6 @@ static void park(struct worker *worker, struct job *job)
     queue_set_launchable(worker->queue, job, false);
     TAILQ_INSERT_TAIL(&worker->parked, job, work.parked_link);
     job->work.is_parked = true;
-}
-
-/* A parked job that should stop stays parked until its kernel has. */
-static void poll_parked(struct worker *worker)
-{
-    struct job *next = NULL;
-    for (struct job *job = TAILQ_FIRST(&worker->parked); job; job = next) {
-        next = TAILQ_NEXT(job, work.parked_link);
-        is_alive(job);
-        if (job->work.flights > 0 || !execution_poll(job->work.execution, &job->outcome.error))
-            continue;
-        TAILQ_REMOVE(&worker->parked, job, work.parked_link);
-        job->work.is_parked = false;
-        queue_set_launchable(worker->queue, job, true);
-        settle_if_done(worker, job);
-    }
 }
 
 /* False if the job has nothing more to launch. */

@@ -32,6 +32,8 @@ struct allocator {
     enum memory_space space;
     bool exact;
     int64_t limit_bytes;
+    void (*reclaim)(void *);
+    void *reclaim_context;
 
     pthread_mutex_t trimming;
     pthread_mutex_t lock;
@@ -67,6 +69,22 @@ void allocator_destroy(struct allocator *allocator)
     pthread_mutex_destroy(&allocator->trimming);
     pthread_mutex_destroy(&allocator->lock);
     free(allocator);
+}
+
+void allocator_set_reclaimer(struct allocator *allocator, void (*reclaim)(void *), void *context)
+{
+    allocator->reclaim = reclaim;
+    allocator->reclaim_context = context;
+}
+
+/* The last resort, since what it frees is slow to make again. False if there is none. */
+static bool reclaim(struct allocator *allocator)
+{
+    if (!allocator->reclaim)
+        return false;
+    allocator->reclaim(allocator->reclaim_context);
+    allocator_trim(allocator, 0);
+    return true;
 }
 
 bool allocator_could_hold(const struct allocator *allocator, int64_t bytes, struct error *error)
@@ -132,10 +150,14 @@ static bool map_or_trim(struct allocator *allocator, struct mapping *mapping, st
     if (map_within_limit(allocator, mapping, &(struct error){0}))
         return true;
     allocator_trim(allocator, 0);
-    return map_within_limit(allocator, mapping, error) ||
-           error_prefix(error, "cannot allocate %s of memory with %s in use: ",
-                        size_text(mapping->bytes).text,
-                        size_text(allocator_usage(allocator).used_bytes).text);
+    struct error cause = {0};
+    if (map_within_limit(allocator, mapping, &cause) ||
+        (reclaim(allocator) && map_within_limit(allocator, mapping, &cause)))
+        return true;
+    error_adopt(error, &cause);
+    return error_prefix(
+        error, "cannot allocate %s of memory with %s in use: ", size_text(mapping->bytes).text,
+        size_text(allocator_usage(allocator).used_bytes).text);
 }
 
 static struct block *take_from_new_slab(struct allocator *allocator, int size_class, int64_t bytes,
@@ -216,7 +238,7 @@ bool allocator_charge(struct allocator *allocator, int64_t bytes, struct account
                       struct error *error)
 {
     allocator_trim(allocator, 0); /* the driver needs it free, and not cached */
-    if (!count_mapped(allocator, bytes))
+    if (!count_mapped(allocator, bytes) && !(reclaim(allocator) && count_mapped(allocator, bytes)))
         return fail(error, ERROR_OUT_OF_MEMORY, "%s would pass the limit of %s, with %s in use",
                     size_text(bytes).text, size_text(allocator->limit_bytes).text,
                     size_text(allocator_usage(allocator).used_bytes).text);

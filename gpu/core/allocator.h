@@ -47,6 +47,9 @@ struct allocator *allocator_create(struct backend *backend, enum memory_space sp
 /* Every block must have been released. */
 void allocator_destroy(struct allocator *allocator);
 
+/* Names a function to call before failing for want of memory. It may release blocks, and refund. */
+void allocator_set_reclaimer(struct allocator *allocator, void (*reclaim)(void *), void *context);
+
 /* Fails at once for what could not fit even if all else were freed. */
 bool allocator_could_hold(const struct allocator *allocator, int64_t bytes, struct error *error);
 

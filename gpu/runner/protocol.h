@@ -40,6 +40,7 @@ struct runner_header {
         bool is_writable;
     } areas[RUNNER_MAX_AREAS];
     int module_slot;
+    bool keeps_module;
     int64_t cubin_bytes; /* 0 if the slot already has the module */
 };
 
@@ -71,6 +72,7 @@ struct launch_shape {
 struct runner_launch {
     char symbol[2048];
     struct launch_shape shape;
+    bool may_sync_grid; /* then its blocks are made resident together, if they fit */
     int passes;
     int argument_count;
     int constant_count;

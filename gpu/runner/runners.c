@@ -44,22 +44,6 @@ struct runners {
     struct runner places[];
 };
 
-struct runners *runners_create(struct backend *backend, struct allocator *memory,
-                               const struct runner_options *options, struct error *error)
-{
-    struct runners *pool =
-        allocate_zeroed(sizeof *pool + (size_t)options->limit * sizeof(struct runner), error);
-    if (!pool)
-        return NULL;
-    pool->backend = backend;
-    pool->memory = memory;
-    pool->options = *options;
-    pthread_mutex_init(&pool->lock, NULL);
-    for (int i = 0; i < options->limit; i++)
-        pool->places[i].pool = pool;
-    return pool;
-}
-
 struct runner_census runners_census(const struct runners *runners)
 {
     return (struct runner_census){runners->count, runners->options.limit, runners->started};
@@ -139,13 +123,13 @@ static bool vacate(struct runner *runner, bool may_block)
     return true;
 }
 
-void runners_trim(struct runners *runners)
+static void end_idle(struct runners *runners, double idle_ms)
 {
     for (struct runner *runner = runners->places; runner < runners->places + runners->options.limit;
          runner++) {
         pthread_mutex_lock(&runners->lock);
         bool is_stale = runner->account && !runner->is_claimed &&
-                        clock_now_ms() - runner->idle_since_ms >= runners->options.idle_ms;
+                        clock_now_ms() - runner->idle_since_ms >= idle_ms;
         runner->is_claimed |= is_stale;
         pthread_mutex_unlock(&runners->lock);
         if (is_stale) {
@@ -155,10 +139,38 @@ void runners_trim(struct runners *runners)
     }
 }
 
+void runners_trim(struct runners *runners)
+{
+    end_idle(runners, runners->options.idle_ms);
+}
+
+static void reclaim(void *runners)
+{
+    end_idle(runners, 0);
+}
+
+struct runners *runners_create(struct backend *backend, struct allocator *memory,
+                               const struct runner_options *options, struct error *error)
+{
+    struct runners *pool =
+        allocate_zeroed(sizeof *pool + (size_t)options->limit * sizeof(struct runner), error);
+    if (!pool)
+        return NULL;
+    pool->backend = backend;
+    pool->memory = memory;
+    pool->options = *options;
+    pthread_mutex_init(&pool->lock, NULL);
+    for (int i = 0; i < options->limit; i++)
+        pool->places[i].pool = pool;
+    allocator_set_reclaimer(memory, reclaim, pool);
+    return pool;
+}
+
 void runners_destroy(struct runners *runners)
 {
     if (!runners)
         return;
+    allocator_set_reclaimer(runners->memory, NULL, NULL);
     for (int i = 0; i < runners->options.limit; i++)
         vacate(&runners->places[i], true);
     pthread_mutex_destroy(&runners->lock);
@@ -215,7 +227,8 @@ static bool choose_slot(struct runner *runner, const struct module *module,
         runner->modules[slot] = module->id;
     }
     header->module_slot = slot;
-    header->cubin_bytes = is_loaded && !module->has_state ? 0 : (int64_t)module->cubin_bytes;
+    header->keeps_module = !module->has_state;
+    header->cubin_bytes = is_loaded && header->keeps_module ? 0 : (int64_t)module->cubin_bytes;
     return header->cubin_bytes > 0;
 }
 

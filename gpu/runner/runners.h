@@ -37,7 +37,7 @@ struct runners *runners_create(struct backend *backend, struct allocator *memory
 /* Takes NULL too. None may be claimed, and the accounts of all must still exist. */
 void runners_destroy(struct runners *runners);
 
-/* Ends those that have been idle too long. May block. */
+/* Ends those that have been idle too long. May block. Idle ones also end when memory is short. */
 void runners_trim(struct runners *runners);
 struct runner_census runners_census(const struct runners *runners);
 

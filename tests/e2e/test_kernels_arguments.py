@@ -175,3 +175,25 @@ def test_the_catalog_describes_launch(client, backend):
     assert op["summary"] and all(p["type"] and p["summary"] for p in op["parameters"])
     assert {"kernel", "source", "args", "sweep"} <= {p["name"] for p in op["parameters"]}
     run_if_possible(client, backend, op["example"])
+
+
+COPY = "__global__ void __launch_bounds__(128) copy(const float *from, float *to) { *to = *from; }"
+
+
+def test_swapped_arguments_cannot_wipe_an_input(client):
+    client.upload("a", np.ones(1, "float32"))
+    for output in ({"out": "a", "like": "a"}, {"inout": "a"}):
+        error = client.refusal("dtype_mismatch", **launch_of(COPY, output, [0]))
+        assert "from" in error["message"]
+
+
+def test_a_bare_list_must_be_in_range(client):
+    error = client.refusal("dtype_mismatch", **launch_of(COPY, [1e300], out("b", 1)))
+    assert "float32" in error["message"]
+
+
+def test_launch_bounds_limit_the_block(client, backend):
+    error = client.refusal("invalid_launch", **launch_of(COPY, [1], out("b", 1), block=129))
+    assert "128" in error["message"]
+    if job := run_if_possible(client, backend, launch_of(COPY, [1], out("b", 1), threads=1000)):
+        assert job["launch"]["block"] == [128, 1, 1]

@@ -209,3 +209,25 @@ def test_no_runner_outlives_the_daemon(launcher, how):
     daemon.process.send_signal(how)
     assert daemon.wait_for_exit() == (0 if how == signal.SIGTERM else -how)
     eventually(lambda: not any(map(is_running, pids)), "the runners to end")
+
+
+def test_idle_runners_give_way_when_memory_is_short(launcher):
+    daemon = launcher.start(memory_limit="1G")
+    first, second = launcher.connect(daemon), launcher.connect(daemon)
+    assert_launches_work(first)
+    second.run("fill", shape=[1000 * MIB], value=1, dtype="uint8", out="x")
+    assert runners(first)["count"] == 0
+    first.post(HARMLESS).error("out_of_memory")
+    second.delete("x")
+    assert_launches_work(first)
+    assert_launches_work(second)
+
+
+def test_a_cancelled_kernels_memory_serves_the_job_behind_it(launcher):
+    client = launcher.connect(launcher.start(memory_limit="3G"))
+    assert_launches_work(client)
+    hog = client.submit(**accident("spin", out("hoard", 400 * MIB)))
+    behind = client.submit("fill", shape=[1600 * MIB], value=1, dtype="uint8", out="x")
+    eventually(lambda: client.job(hog)["progress"] > 0, "the kernel to start")
+    assert client.cancel(hog)["status"] == "cancelled"
+    assert client.wait(behind)["status"] == "succeeded"

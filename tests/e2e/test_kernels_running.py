@@ -466,3 +466,47 @@ def test_launches_keep_their_place_in_the_queue(lab):
     assert [lab.job(job_id)["status"] for job_id in launches] == ["queued"] * 2
     lab.cancel(blocker)
     assert lab.values("y") == [1, 5, 9, 13] and lab.values("x") == [0] * 4
+
+
+REVERSE = """
+#include <cooperative_groups.h>
+__global__ void reverse(int *scratch, int *out)
+{
+    auto grid = cooperative_groups::this_grid();
+    scratch[grid.thread_rank()] = grid.thread_rank();
+    grid.sync();
+    out[grid.thread_rank()] = scratch[grid.size() - 1 - grid.thread_rank()];
+}
+"""
+
+
+def test_a_whole_grid_can_sync(lab):
+    count = 32 * 128
+    launch(lab, REVERSE, out("_scratch", count), out("reversed", count), grid=32, block=128)
+    assert_same(lab.download("reversed"), np.arange(count, dtype="int32")[::-1])
+
+    count = 2**16 * 128
+    crowded = launch_of(REVERSE, out("_a", count), out("_b", count), grid=2**16, block=128)
+    assert "sync as a grid" in lab.post(crowded).error("kernel_fault")["message"]
+
+
+def test_a_download_right_after_a_launch_has_its_outputs(lab):
+    source = "__global__ void stamp(int *out, int value) { out[blockIdx.x] = value; }"
+    for value in range(50):
+        launch(lab, source, out("stamped", 1000), value, grid=1000)
+        assert lab.get("/v1/arrays/stamped")["state"] == "ready"
+        assert_same(lab.download("stamped"), np.full(1000, value, "int32"))
+
+
+def test_a_kernel_with_a_large_stack(lab):
+    source = """
+    __global__ void deep(int *out, int step)
+    {
+        int table[1000];
+        for (int i = 0; i < 1000; i++)
+            table[i * step % 1000] = i;
+        *out = table[step];
+    }
+    """
+    for _ in range(2):
+        assert launch(lab, source, out("_found", 1), 7)["outputs"]["_found"]["data"] == [1]

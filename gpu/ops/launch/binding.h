@@ -35,6 +35,9 @@ bool launch_check_signature(const struct binding *binding, struct trial *trial);
 bool launch_check_count(const struct user_entry *entry, int count, struct error *error);
 const struct user_constant *launch_find_constant(const struct module *module, const char *name,
                                                  struct error *error);
+/* Refuses a number that the dtype cannot hold, or would round to infinity. */
+bool launch_store_number(struct scalar number, enum dtype dtype, void *element,
+                         struct error *error);
 /* Starts the message with "args[1] (const float* b): ". Returns false. */
 bool launch_blame_argument(const struct user_entry *entry, int index, struct error *error);
 

@@ -50,13 +50,14 @@ static void add_entries(struct variant *variant, const struct user_source *base,
 static void choose_entry(struct trial *trial, const char *name)
 {
     const struct module *module = trial->module;
-    trial->entry = name                       ? module_find_entry(module, name)
-                   : module->entry_count == 1 ? module->entries
-                                              : NULL;
+    if (name)
+        trial->entry = module_find_entry(module, name);
+    else if (module->entry_count == 1)
+        trial->entry = module->entries;
     if (trial->entry)
         return;
     struct buffer list = {0};
-    for (int i = 0; i < module->entry_count; i++)
+    for (int i = 0; module->entries && i < module->entry_count; i++)
         buffer_printf(&list, "%s%s", i ? ", " : "", module->entries[i].name);
     const char *names = list.failed ? "several" : list.data;
     if (name)
@@ -131,10 +132,12 @@ bool launch_compile(struct plan *plan, const struct device *device,
     plan->device = device;
     if (!create_trials(plan, error))
         return false;
+    const struct user_source *source = registered ? registered : &own;
+    plan->trials->may_sync_grid = strstr(source->text, "this_grid");
     bool has_kernel = false;
     for (struct trial *trial = plan->trials->items;
          trial < plan->trials->items + plan->trials->count; trial++) {
-        if (!compile_trial(plan, trial, registered ? registered : &own, permission, error))
+        if (!compile_trial(plan, trial, source, permission, error))
             return false;
         has_kernel |= trial->entry != NULL;
     }

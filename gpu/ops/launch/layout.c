@@ -92,10 +92,9 @@ static struct expr *retype(struct builder *builder, const struct operand *operan
     char *elements = arena_allocate(&builder->program->arena, (size_t)(count * dtype_size(dtype)),
                                     builder->error);
     for (int64_t i = 0; elements && i < count; i++) {
-        struct scalar number = operand_element(operand, i);
-        if (!scalar_check_fit(number, dtype, builder->error))
+        if (!launch_store_number(operand_element(operand, i), dtype,
+                                 elements + i * dtype_size(dtype), builder->error))
             return NULL;
-        scalar_store(number, dtype, elements + i * dtype_size(dtype));
     }
     return elements ? expr_value(builder, (struct value){.literal = elements}, dtype, &shape)
                     : NULL;

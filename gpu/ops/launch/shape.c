@@ -12,8 +12,16 @@ static const struct device_info stand_in = {
     .shared_bytes_per_block = 227 * KIB,
 };
 
-/* By the rank of `threads`: 256, which any kernel without launch bounds has registers for. */
-static const int64_t default_blocks[3][3] = {{256, 1, 1}, {32, 8, 1}, {16, 4, 4}};
+/* 256 threads, which any kernel has registers for, or fewer if its launch bounds say so. */
+static void choose_block(int rank, int max_threads, int64_t *block)
+{
+    static const int64_t usual[3][3] = {{256, 1, 1}, {32, 8, 1}, {16, 4, 4}};
+    int64_t room = max_threads ? max_threads : INT64_MAX;
+    for (int axis = 0; axis < 3; axis++) {
+        block[axis] = clamp(room, 1, usual[rank - 1][axis]);
+        room /= block[axis];
+    }
+}
 
 static bool read_dimensions(const struct shape *given, const char *name, int64_t *dimensions,
                             struct error *error)
@@ -52,9 +60,16 @@ static bool check_limits(const struct trial *trial, const struct device_info *de
             !check_limit(shape->grid[axis], device->max_grid[axis], grids[axis], grid_field, error))
             return false;
     }
-    return check_limit(shape->block[0] * shape->block[1] * shape->block[2],
-                       device->max_threads_per_block, "the number of threads in a block", "block",
-                       error) &&
+    int64_t threads = shape->block[0] * shape->block[1] * shape->block[2];
+    if (trial->entry->max_threads && threads > trial->entry->max_threads) {
+        error_set(error, ERROR_INVALID_LAUNCH,
+                  "the block has %" PRId64
+                  " threads, and the kernel's __launch_bounds__ limit it to %d",
+                  threads, trial->entry->max_threads);
+        return error_blame(error, "block");
+    }
+    return check_limit(threads, device->max_threads_per_block, "the number of threads in a block",
+                       "block", error) &&
            check_limit(
                shape->shared_bytes + trial->entry->shared_bytes, device->shared_bytes_per_block,
                "a block's shared memory in bytes, static and dynamic,", "shared_bytes", error);
@@ -78,11 +93,10 @@ bool launch_choose_shape(const struct argument *settings, const struct device_in
     if (!read_dimensions(extent, field, shape->grid, error) ||
         (block->is_given && !read_dimensions(&block->shape, "block", shape->block, error)))
         return false;
-    for (int axis = 0; has_threads && axis < 3; axis++) {
-        if (!block->is_given)
-            shape->block[axis] = default_blocks[extent->rank - 1][axis];
+    if (!block->is_given)
+        choose_block(extent->rank, trial->entry->max_threads, shape->block);
+    for (int axis = 0; has_threads && axis < 3; axis++)
         shape->grid[axis] = divide_up(shape->grid[axis], shape->block[axis]);
-    }
     shape->shared_bytes = settings[LAUNCH_SHARED_BYTES].count;
     return check_limits(trial, device->max_threads_per_block ? device : &stand_in, field, error);
 }

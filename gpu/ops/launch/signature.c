@@ -67,6 +67,9 @@ static bool check_array(const struct user_parameter *parameter,
         return fail(error, ERROR_DTYPE_MISMATCH,
                     "it is not a pointer, so it takes a number and not an array%s",
                     is_texture_handle ? "; for a texture, write {\"texture\":name}" : "");
+    if (parameter->is_const && passing->kind != PASS_INPUT)
+        return fail(error, ERROR_DTYPE_MISMATCH,
+                    "the kernel cannot write through it, so it takes an input and not an output");
     return check_elements(type, passing->dtype, error);
 }
 
@@ -86,6 +89,17 @@ static bool find_pitch(const struct binding *binding, const struct launch_argume
     }
     return fail(error, ERROR_INVALID_REQUEST, "no argument passes \"%s\" with \"pitched\":true",
                 given->operand.name);
+}
+
+bool launch_store_number(struct scalar number, enum dtype dtype, void *element, struct error *error)
+{
+    if (!scalar_check_fit(number, dtype, error))
+        return false;
+    scalar_store(number, dtype, element);
+    return isfinite(scalar_to_double(scalar_load(dtype, element))) ||
+           !isfinite(scalar_to_double(number)) ||
+           fail(error, ERROR_DTYPE_MISMATCH, "%s is beyond the range of %s",
+                scalar_text(number).text, dtype_name(dtype));
 }
 
 static bool store_value(const struct user_parameter *parameter, const struct operand *operand,
@@ -111,13 +125,8 @@ static bool store_value(const struct user_parameter *parameter, const struct ope
         struct scalar number = operand_element(operand, i);
         enum dtype dtype =
             type->is_plain_char && !scalar_fits(number, DTYPE_INT8) ? DTYPE_UINT8 : type->dtype;
-        if (!scalar_check_fit(number, dtype, error))
+        if (!launch_store_number(number, dtype, value + i * dtype_size(dtype), error))
             return false;
-        if (isfinite(scalar_to_double(number)) &&
-            !isfinite(scalar_to_double(scalar_round(number, dtype))))
-            return fail(error, ERROR_DTYPE_MISMATCH, "%s is beyond the range of %s",
-                        scalar_text(number).text, dtype_name(dtype));
-        scalar_store(number, dtype, value + i * dtype_size(dtype));
     }
     return true;
 }

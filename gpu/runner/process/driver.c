@@ -67,8 +67,12 @@ bool gpu_start(struct gpu *gpu, int index)
         check_start(gpu, gpu->cuDeviceGetAttribute(
                              &gpu->threads_per_multiprocessor,
                              CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, gpu->device)) &&
+        check_start(gpu, gpu->cuDeviceGetAttribute(&gpu->multiprocessors,
+                                                   CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+                                                   gpu->device)) &&
         check_start(gpu, gpu->cuDevicePrimaryCtxRetain(&context, gpu->device)) &&
         check_start(gpu, gpu->cuCtxSetCurrent(context)) &&
+        check_start(gpu, gpu->cuCtxGetLimit(&gpu->stack_bytes, CU_LIMIT_STACK_SIZE)) &&
         check_start(gpu, gpu->cuStreamCreate(&gpu->stream, CU_STREAM_NON_BLOCKING));
     for (int i = 0; ok && i < 2 * BATCH; i++)
         ok = check_start(gpu, gpu->cuEventCreate(&gpu->marks[i / 2][i % 2], CU_EVENT_DEFAULT));
@@ -100,7 +104,7 @@ static bool map_area(struct gpu *gpu, int descriptor, size_t bytes, bool is_writ
            check_map(gpu, gpu->cuMemSetAccess(address, bytes, &access, 1));
 }
 
-bool gpu_unmap_arrays(struct gpu *gpu)
+static bool unmap_arrays(struct gpu *gpu)
 {
     while (gpu->area_count > STAGING_AREAS) {
         struct area area = gpu->areas[--gpu->area_count];
@@ -110,6 +114,20 @@ bool gpu_unmap_arrays(struct gpu *gpu)
             return false;
     }
     return true;
+}
+
+bool gpu_tidy(struct gpu *gpu, const struct runner_header *header)
+{
+    if (!header->keeps_module) {
+        gpu->cuModuleUnload(gpu->modules[header->module_slot]);
+        gpu->modules[header->module_slot] = NULL;
+    }
+    /* The driver grows every possible thread's stack to suit a kernel, and leaves it so. */
+    size_t stack_bytes = 0;
+    if (gpu->cuCtxGetLimit(&stack_bytes, CU_LIMIT_STACK_SIZE) == CUDA_SUCCESS &&
+        stack_bytes > gpu->stack_bytes)
+        gpu->cuCtxSetLimit(CU_LIMIT_STACK_SIZE, gpu->stack_bytes);
+    return unmap_arrays(gpu);
 }
 
 static bool load_module(struct gpu *gpu, CUmodule *module, int descriptor, size_t bytes)

@@ -14,7 +14,8 @@
     X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemsetD8Async) X(cuMemcpyDtoDAsync) \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
     X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
-    X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel)
+    X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) X(cuLaunchCooperativeKernel) \
+    X(cuCtxGetLimit) X(cuCtxSetLimit)
 /* clang-format on */
 
 /* Passes whose launches are queued together. */
@@ -30,7 +31,9 @@ struct gpu {
     FOR_EACH_DRIVER_FUNCTION(DECLARE_POINTER)
 #undef DECLARE_POINTER
     CUdevice device;
+    int multiprocessors;
     int threads_per_multiprocessor;
+    size_t stack_bytes; /* for each thread, as the context began */
     CUstream stream;
     CUevent marks[BATCH][2];
     CUmodule modules[RUNNER_MODULE_SLOTS];
@@ -47,8 +50,8 @@ bool gpu_check(struct gpu *gpu, CUresult status, enum error_code code, const cha
 /* Maps the header's areas after those that there are, and loads its cubin if it has one. */
 bool gpu_import(struct gpu *gpu, const struct runner_header *header,
                 const struct descriptors *descriptors);
-/* Unmaps all but the staging areas. */
-bool gpu_unmap_arrays(struct gpu *gpu);
+/* Unmaps all but the staging areas, and gives back what the launch took beyond the context. */
+bool gpu_tidy(struct gpu *gpu, const struct runner_header *header);
 
 /* launch.c */
 bool gpu_launch(struct gpu *gpu, CUmodule module, const struct runner_launch *launch);

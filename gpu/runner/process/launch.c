@@ -12,6 +12,8 @@ struct run {
     struct gpu *gpu;
     const struct runner_launch *launch;
     CUfunction function;
+    int resident_blocks;
+    bool is_cooperative;
     union {
         unsigned char bytes[LAUNCH_MAX_VALUE_BYTES];
         CUdeviceptr address;
@@ -46,9 +48,8 @@ static bool prepare_function(struct run *run, CUmodule module)
         return false;
     if (threads > most_threads)
         return fail(&gpu->reply.error, ERROR_INVALID_LAUNCH,
-                    "the block has %d threads, and this kernel's registers or __launch_bounds__ "
-                    "limit it to %d",
-                    threads, most_threads);
+                    "the block has %d threads, and this kernel's registers limit it to %d", threads,
+                    most_threads);
     bool ok = check(run,
                     gpu->cuFuncSetAttribute(run->function,
                                             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -58,6 +59,9 @@ static bool prepare_function(struct run *run, CUmodule module)
                     gpu->cuOccupancyMaxActiveBlocksPerMultiprocessor(
                         &blocks, run->function, threads, (size_t)shape->shared_bytes),
                     "describe the kernel");
+    run->resident_blocks = blocks * gpu->multiprocessors;
+    run->is_cooperative = run->launch->may_sync_grid &&
+                          shape->grid[0] * shape->grid[1] * shape->grid[2] <= run->resident_blocks;
     gpu->reply.occupancy =
         (float)(blocks * round_up(threads, 32)) / (float)gpu->threads_per_multiprocessor;
     return ok;
@@ -150,19 +154,29 @@ static bool reset_outputs(const struct run *run)
     return check(run, status, "reset an output");
 }
 
-static bool queue_pass(struct run *run, const CUevent marks[2])
+static CUresult queue_kernel(struct run *run)
 {
     struct gpu *gpu = run->gpu;
     const struct launch_shape *shape = &run->launch->shape;
+    unsigned grid[] = {(unsigned)shape->grid[0], (unsigned)shape->grid[1],
+                       (unsigned)shape->grid[2]};
+    unsigned block[] = {(unsigned)shape->block[0], (unsigned)shape->block[1],
+                        (unsigned)shape->block[2]};
+    unsigned shared = (unsigned)shape->shared_bytes;
+    if (run->is_cooperative)
+        return gpu->cuLaunchCooperativeKernel(run->function, grid[0], grid[1], grid[2], block[0],
+                                              block[1], block[2], shared, gpu->stream,
+                                              run->parameters);
+    return gpu->cuLaunchKernel(run->function, grid[0], grid[1], grid[2], block[0], block[1],
+                               block[2], shared, gpu->stream, run->parameters, NULL);
+}
+
+static bool queue_pass(struct run *run, const CUevent marks[2])
+{
+    struct gpu *gpu = run->gpu;
     return reset_outputs(run) &&
            check(run, gpu->cuEventRecord(marks[0], gpu->stream), "time the kernel") &&
-           check(run,
-                 gpu->cuLaunchKernel(run->function, (unsigned)shape->grid[0],
-                                     (unsigned)shape->grid[1], (unsigned)shape->grid[2],
-                                     (unsigned)shape->block[0], (unsigned)shape->block[1],
-                                     (unsigned)shape->block[2], (unsigned)shape->shared_bytes,
-                                     gpu->stream, run->parameters, NULL),
-                 "launch the kernel") &&
+           check(run, queue_kernel(run), "launch the kernel") &&
            check(run, gpu->cuEventRecord(marks[1], gpu->stream), "time the kernel");
 }
 
@@ -201,9 +215,15 @@ static bool run_later_passes(struct run *run)
 bool gpu_launch(struct gpu *gpu, CUmodule module, const struct runner_launch *launch)
 {
     struct run run = {gpu, launch};
-    if (!prepare_function(&run, module) || !set_constants(&run, module) || !set_arguments(&run) ||
-        !run_batch(&run, 0, 1) || (launch->passes > 1 && !run_later_passes(&run)))
+    if (!prepare_function(&run, module) || !set_constants(&run, module) || !set_arguments(&run))
         return false;
+    if (!run_batch(&run, 0, 1) || (launch->passes > 1 && !run_later_passes(&run))) {
+        if (launch->may_sync_grid && !run.is_cooperative)
+            error_prefix(&gpu->reply.error,
+                         "with more blocks than the %d that can sync as a grid, ",
+                         run.resident_blocks);
+        return false;
+    }
     for (int i = 0; i < launch->argument_count; i++) {
         if (launch->arguments[i].kind == PASS_TEXTURE)
             gpu->cuTexObjectDestroy(run.values[i].texture);

@@ -50,7 +50,7 @@ static void serve(struct gpu *gpu, int index)
     while (receive(gpu, &header, &launch)) {
         bool ok = !error_is_set(&gpu->reply.error) &&
                   gpu_launch(gpu, gpu->modules[header.module_slot], &launch) &&
-                  gpu_unmap_arrays(gpu);
+                  gpu_tidy(gpu, &header);
         if (!reply(gpu, ok ? launch.passes : 0))
             return;
     }
