@@ -269,3 +269,13 @@ Test(source, a_later_define_wins_and_none_escapes_its_line)
     expect_refusal(compile(SOURCE(text, .defines = &defines[3], .define_count = 1)), "one line");
     expect_refusal(compile(SOURCE(text, .defines = &defines[4], .define_count = 1)), "identifier");
 }
+
+Test(source, a_define_wins_over_the_sources_own)
+{
+    const char *text = "#undef TILE\n#define TILE \\\n (8 + /* a\n b */ \\\n 8)\n#define TILES 2\n"
+                       "static_assert(TILE == 32 && TILES == 2 && __LINE__ == 7);\n"
+                       "__global__ void k() {}";
+    const struct define tile = {"TILE", "32"};
+    cr_expect_eq(accepted(SOURCE(text, .defines = &tile, .define_count = 1))->diagnostic_count, 0);
+    expect_refusal(compile(SOURCE(text)), "line 7: static assertion");
+}

@@ -56,9 +56,7 @@ static void add_macros(struct graph *graph, struct tokens tokens)
     for (const struct token *token = tokens.items; *token->text; token++) {
         if (!token_starts_directive(token, "define"))
             continue;
-        const struct token *end = token;
-        while (end->directive == token->directive)
-            end++;
+        const struct token *end = token_past_directive(token);
         graph->nodes[graph->count++] = (struct node){token[2].text, token, end, .is_macro = true};
     }
 }
@@ -114,15 +112,6 @@ static void mark_named(struct graph *graph, const struct token *first, const str
     }
 }
 
-/* Lines keep their numbers, and directives stay. */
-static void blank(char *text, const struct node *node)
-{
-    for (const struct token *token = node->first; token < node->end; token++) {
-        for (size_t i = 0; token->text[i]; i++)
-            text[token->offset + i] = token->text[i] == '\n' ? '\n' : ' ';
-    }
-}
-
 void host_code_blank(char *text, struct tokens all, const struct outline *outline,
                      struct tokens outside)
 {
@@ -153,6 +142,6 @@ void host_code_blank(char *text, struct tokens all, const struct outline *outlin
     }
     for (size_t i = 0; i < graph.count; i++) {
         if (!graph.nodes[i].is_needed && !graph.nodes[i].is_macro)
-            blank(text, &graph.nodes[i]);
+            tokens_blank(text, graph.nodes[i].first, graph.nodes[i].end);
     }
 }

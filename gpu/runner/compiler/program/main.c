@@ -91,6 +91,19 @@ static const char *write_defines(const struct user_source *source)
     return text_normalize(scratch_take(&text));
 }
 
+/* The request's defines win over what the source says of the same names. */
+static void blank_overridden_macros(char *text, const struct user_source *source)
+{
+    for (const struct token *token = tokens_scan(text).items; *token->text; token++) {
+        if (!token_starts_directive(token, "define") && !token_starts_directive(token, "undef"))
+            continue;
+        for (int i = 0; i < source->define_count; i++) {
+            if (is_same(token[2].text, source->defines[i].name))
+                tokens_blank(text, token, token_past_directive(token));
+        }
+    }
+}
+
 /* Code that was written for bare NVRTC declares such types itself, and not always as we do. */
 static struct text_list own_integer_types(struct tokens tokens)
 {
@@ -155,6 +168,7 @@ static void compile(const struct compile_request *request, struct module *module
     if (!check_request(source, &module->error))
         return;
     char *text = text_normalize(source->text);
+    blank_overridden_macros(text, source);
     struct tokens tokens = tokens_scan(text);
     const char *defines = write_defines(source);
 

@@ -144,3 +144,19 @@ bool token_starts_directive(const struct token *token, const char *name)
     return token->directive && token[-1].directive != token->directive &&
            is_same(token[1].text, name);
 }
+
+const struct token *token_past_directive(const struct token *token)
+{
+    const struct token *end = token;
+    while (end->directive == token->directive)
+        end++;
+    return end;
+}
+
+void tokens_blank(char *text, const struct token *first, const struct token *end)
+{
+    for (const struct token *token = first; token < end; token++) {
+        for (size_t i = 0; token->text[i]; i++)
+            text[token->offset + i] = token->text[i] == '\n' ? '\n' : ' ';
+    }
+}

@@ -28,3 +28,9 @@ struct tokens tokens_of_code(struct tokens all);
 
 /* Whether the token is the # that starts such a directive. */
 bool token_starts_directive(const struct token *token, const char *name);
+
+/* Past the last token of the directive that holds this one. */
+const struct token *token_past_directive(const struct token *token);
+
+/* Overwrites the tokens in their text with spaces. Lines keep their numbers. */
+void tokens_blank(char *text, const struct token *first, const struct token *end);
