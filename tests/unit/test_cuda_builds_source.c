@@ -279,3 +279,15 @@ Test(source, a_define_wins_over_the_sources_own)
     cr_expect_eq(accepted(SOURCE(text, .defines = &tile, .define_count = 1))->diagnostic_count, 0);
     expect_refusal(compile(SOURCE(text)), "line 7: static assertion");
 }
+
+Test(source, launch_bounds_are_told_for_each_entry)
+{
+    const struct module *module = accepted(
+        SOURCE("extern \"C\" __global__ void __launch_bounds__(128, 2) k(int *a) { *a = 1; }\n"
+               "extern \"C\" __global__ void k2(int *a) { *a = 2; }\n"
+               "template <int N> __global__ void __launch_bounds__(N * N) tiled() {}\n",
+               (const char *[]){"tiled<16>"}, 1));
+    cr_expect_eq(entry_of(module, "k")->max_threads, 128);
+    cr_expect_eq(entry_of(module, "k2")->max_threads, 0);
+    cr_expect_eq(entry_of(module, "tiled<16>")->max_threads, 256);
+}

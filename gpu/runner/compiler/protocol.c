@@ -54,6 +54,7 @@ static void put_entry(struct buffer *message, const struct user_entry *entry)
     put_text(message, entry->symbol);
     put_number(message, entry->registers);
     put_number(message, entry->shared_bytes);
+    put_number(message, entry->max_threads);
     put_number(message, entry->parameter_count);
     for (int i = 0; i < entry->parameter_count; i++) {
         const struct user_parameter *parameter = &entry->parameters[i];
@@ -207,6 +208,7 @@ static void get_entry(struct reader *reader, struct user_entry *entry)
     entry->symbol = get_text(reader);
     entry->registers = get_int(reader);
     entry->shared_bytes = get_int(reader);
+    entry->max_threads = get_int(reader);
     struct user_parameter *parameters =
         get_list(reader, sizeof *parameters, REPLY_MAX_PARAMETERS, &entry->parameter_count);
     for (int i = 0; i < entry->parameter_count; i++) {

@@ -8,6 +8,16 @@
 #define FLAG_ENTRY 0x10
 /* The other banks hold parameters, addresses and literals. */
 #define USER_CONSTANT_SECTION ".nv.constant3"
+/* Followed by a kernel's symbol, it names the section that lists the kernel's attributes. */
+#define ATTRIBUTES_SECTION ".nv.info."
+#define FORMAT_WITH_PAYLOAD 4
+#define ATTRIBUTE_MAX_THREADS 5
+
+struct attribute {
+    uint8_t format;
+    uint8_t kind;
+    uint16_t value; /* the size of the payload, if one follows */
+};
 
 static bool classify(const Elf64_Sym *symbol, const char *section, enum symbol_kind *kind)
 {
@@ -42,4 +52,37 @@ struct symbol *cubin_symbols(const char *cubin)
                                 (int64_t)symbol->st_size};
     }
     return symbols;
+}
+
+static const Elf64_Shdr *find_section(const char *cubin, const char *name)
+{
+    const Elf64_Ehdr *header = (const void *)cubin;
+    const Elf64_Shdr *sections = (const void *)(cubin + header->e_shoff);
+    const char *section_names = cubin + sections[header->e_shstrndx].sh_offset;
+    for (int i = 0; i < header->e_shnum; i++) {
+        if (is_same(section_names + sections[i].sh_name, name))
+            return &sections[i];
+    }
+    return NULL;
+}
+
+int cubin_max_threads(const char *cubin, const char *symbol)
+{
+    const Elf64_Shdr *section =
+        find_section(cubin, scratch_printf(ATTRIBUTES_SECTION "%s", symbol));
+    struct attribute attribute;
+    for (size_t at = 0; section && at + sizeof attribute <= section->sh_size;) {
+        memcpy(&attribute, cubin + section->sh_offset + at, sizeof attribute);
+        at += sizeof attribute;
+        if (attribute.format != FORMAT_WITH_PAYLOAD)
+            continue;
+        uint32_t extents[3];
+        if (attribute.kind == ATTRIBUTE_MAX_THREADS && attribute.value == sizeof extents) {
+            memcpy(extents, cubin + section->sh_offset + at, sizeof extents);
+            double threads = (double)extents[0] * extents[1] * extents[2];
+            return threads < INT32_MAX ? (int)threads : INT32_MAX;
+        }
+        at += attribute.value;
+    }
+    return 0;
 }

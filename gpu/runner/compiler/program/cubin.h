@@ -14,3 +14,6 @@ struct symbol {
 
 /* The last has no name. The cubin must be NVRTC's own, and aligned. */
 struct symbol *cubin_symbols(const char *cubin);
+
+/* The most threads in a block that the kernel's __launch_bounds__ allow; 0 if it has none. */
+int cubin_max_threads(const char *cubin, const char *symbol);

@@ -189,7 +189,8 @@ static struct subjects list_subjects(const struct symbol *symbols, const struct 
 /* ---- The module ---- */
 
 static bool describe_entry(const struct subject *kernel, const struct outline *outline,
-                           const char *log, struct user_entry *entry, struct error *error)
+                           const struct product *product, struct user_entry *entry,
+                           struct error *error)
 {
     if (!kernel->declared)
         return fail(error, ERROR_COMPILE,
@@ -212,7 +213,8 @@ static bool describe_entry(const struct subject *kernel, const struct outline *o
         parameters[i].name = names[i];
     }
     *entry = (struct user_entry){kernel->name, kernel->symbol->name, parameters, declared.count};
-    log_read_resources(log, entry);
+    log_read_resources(product->log, entry);
+    entry->max_threads = cubin_max_threads(product->cubin, entry->symbol);
     return true;
 }
 
@@ -294,14 +296,16 @@ static void report_missing(const struct outline *outline, const char *wanted, st
 }
 
 static void describe_subjects(struct subjects subjects, const struct outline *outline,
-                              const char *log, struct user_entry *entries, struct module *module)
+                              const struct product *product, struct user_entry *entries,
+                              struct module *module)
 {
     struct user_constant *constants = scratch_allocate((size_t)subjects.count, sizeof *constants);
     for (const struct subject *each = subjects.items; each < subjects.items + subjects.count;
          each++) {
         if (each->symbol->kind == SYMBOL_CONSTANT)
             constants[module->constant_count++] = describe_constant(each);
-        else if (describe_entry(each, outline, log, &entries[module->entry_count], &module->error))
+        else if (describe_entry(each, outline, product, &entries[module->entry_count],
+                                &module->error))
             module->entry_count++;
     }
     tell_overloads_apart(entries, module->entry_count);
@@ -351,7 +355,7 @@ void describe_unit(const struct unit *unit, const struct outline *outline,
     ask_in_every_namespace(*unit, outline, subjects);
 
     struct user_entry *entries = scratch_allocate(REPLY_MAX_ENTRIES, sizeof *entries);
-    describe_subjects(subjects, outline, product.log, entries, module);
+    describe_subjects(subjects, outline, &product, entries, module);
     name_instances(module, entries, &instances, product.symbols);
     sort_as_in_source(entries, module->entry_count, outline);
     for (int i = 0; i < source->entry_count; i++) {
