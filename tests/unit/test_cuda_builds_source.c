@@ -291,3 +291,22 @@ Test(source, launch_bounds_are_told_for_each_entry)
     cr_expect_eq(entry_of(module, "k2")->max_threads, 0);
     cr_expect_eq(entry_of(module, "tiled<16>")->max_threads, 256);
 }
+
+Test(source, an_unknown_parameter_type_is_the_headline)
+{
+    expect_refusal(compile(SOURCE("__global__ void k(floot*a){}")),
+                   "line 1: identifier \"floot\" is undefined");
+    expect_refusal(
+        compile(SOURCE("extern \"C\" __global__ void __launch_bounds__(64)\nk(\nfloot *a) {}")),
+        "line 3: identifier \"floot\" is undefined");
+}
+
+Test(source, library_headers_bring_their_element_types)
+{
+    accepted(
+        SOURCE("#include <cublas_v2.h>\n"
+               "__global__ void k(half *h, cuComplex *c) { *h = __float2half(cuCabsf(*c)); }"));
+    accepted(SOURCE("#include <cufft.h>\n"
+                    "__global__ void k(cufftComplex *c, cufftDoubleComplex *z, cufftReal *r, "
+                    "cufftDoubleReal *d) { *r = cuCabsf(*c); *d = cuCabs(*z); }"));
+}

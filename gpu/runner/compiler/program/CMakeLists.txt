@@ -5,6 +5,7 @@ set(headers
     cub/cub.cuh
     gpujobd/c_library.cuh
     gpujobd/cxx_library.cuh
+    gpujobd/library_types.cuh
     gpujobd/math.cuh
     gpujobd/prelude.cuh
     gpujobd/traits.cuh

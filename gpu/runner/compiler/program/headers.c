@@ -41,13 +41,22 @@ static const char *const empty_headers[] = {
     "math_functions.h surface_functions.h surface_indirect_functions.h surface_types.h "
     "texture_fetch_functions.h texture_indirect_functions.h texture_types.h vector_functions.h "
     "vector_types.h",
-    "cublas.h cublasLt.h cublasXt.h cublas_v2.h cudnn.h cufft.h cufftXt.h cusolverDn.h "
-    "cusolverSp.h cusparse.h cusparse_v2.h nccl.h npp.h nvToolsExt.h nvml.h nvrtc.h "
+    "cudnn.h nccl.h npp.h nvToolsExt.h nvml.h nvrtc.h "
     "nvtx3/nvToolsExt.h helper_cuda.h helper_functions.h helper_timer.h",
     "thrust/copy.h thrust/count.h thrust/device_ptr.h thrust/device_vector.h "
     "thrust/execution_policy.h thrust/extrema.h thrust/fill.h thrust/generate.h "
     "thrust/host_vector.h thrust/random.h thrust/reduce.h thrust/scan.h thrust/sequence.h "
     "thrust/sort.h thrust/transform.h thrust/transform_reduce.h",
+};
+
+/* These bring a little that the prelude leaves out. */
+static const struct {
+    const char *names;
+    const char *text;
+} stand_ins[] = {
+    {"cublas.h cublasLt.h cublasXt.h cublas_api.h cublas_v2.h cufft.h cufftXt.h cusolverDn.h "
+     "cusolverSp.h cusolver_common.h cusparse.h cusparse_v2.h",
+     "#include <gpujobd/library_types.cuh>\n"},
 };
 
 /* The only files that are ever read. The toolkit's folder may be /usr/include, with much else. */
@@ -143,6 +152,10 @@ static const char *own_text(const char *name)
     for (const struct embedded_file *file = embedded_headers; file->name; file++) {
         if (is_same(file->name, name))
             return file->text;
+    }
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+        if (is_among(name, stand_ins[i].names))
+            return stand_ins[i].text;
     }
     return is_empty_header(name) ? "\n" : NULL;
 }

@@ -7,6 +7,8 @@
 #define MESSAGE_MAX_BYTES 1000
 /* The rest of the room is for errors, which may come later. */
 #define MAX_WARNINGS 20
+/* How far below a function's annotation its first parameter may stand. */
+#define SIGNATURE_HEAD_LINES 3
 /* The file in which NVRTC puts name expressions. */
 #define EXPRESSIONS_NAME "__nv_name_map"
 
@@ -139,16 +141,34 @@ static bool is_noise(const struct record *record)
            ends_with(record->message, "never referenced");
 }
 
-static void set_error(struct module *module, const char *log)
+/*
+ * The first error, as a rule. But if a function's first parameter has an unknown type, it is read
+ * as a variable with an initialiser, and the complaints about that come before their cause.
+ */
+static const struct diagnostic *find_headline(const struct module *module)
 {
+    const struct diagnostic *first = NULL;
     for (int i = 0; i < module->diagnostic_count; i++) {
         const struct diagnostic *each = &module->diagnostics[i];
-        if (each->is_error && each->line)
-            error_set(&module->error, ERROR_COMPILE, "line %d: %s", each->line, each->message);
-        else if (each->is_error)
-            error_set(&module->error, ERROR_COMPILE, "%s", each->message);
+        if (!each->is_error)
+            continue;
+        first = first ? first : each;
+        if (starts_with(each->message, "identifier ") && ends_with(each->message, " is undefined"))
+            return each->line <= first->line + SIGNATURE_HEAD_LINES ? each : first;
+        if (!ends_with(each->message, "does not apply here") &&
+            !starts_with(each->message, "incomplete type"))
+            break;
     }
-    error_set(&module->error, ERROR_COMPILE, "%s", log);
+    return first;
+}
+
+static void set_error(struct module *module, const char *log)
+{
+    const struct diagnostic *headline = find_headline(module);
+    if (headline && headline->line)
+        error_set(&module->error, ERROR_COMPILE, "line %d: %s", headline->line, headline->message);
+    else
+        error_set(&module->error, ERROR_COMPILE, "%s", headline ? headline->message : log);
 }
 
 void log_read_diagnostics(const struct product *product, const struct headers *headers,
