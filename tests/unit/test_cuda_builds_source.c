@@ -310,3 +310,37 @@ Test(source, library_headers_bring_their_element_types)
                     "__global__ void k(cufftComplex *c, cufftDoubleComplex *z, cufftReal *r, "
                     "cufftDoubleReal *d) { *r = cuCabsf(*c); *d = cuCabs(*z); }"));
 }
+
+Test(source, a_program_counts_only_if_it_survives_preprocessing)
+{
+    const char *text = "__global__ void k() {}\n#if 0\nvoid f() { k<<<1, 1>>>(); }\n#endif\n"
+                       "#ifdef TEST\nint main() {}\n#endif\n";
+    accepted(SOURCE(text));
+    expect_refusal(
+        compile(SOURCE(text, .defines = &(struct define){"TEST", "1"}, .define_count = 1)),
+        "line 6: main is host code");
+}
+
+Test(source, what_nvcc_lets_pass)
+{
+    accepted(
+        SOURCE("#define LOCAL register int\n"
+               "__global__ void k(float *a) { register float s = 1; LOCAL i = 0; a[i] = s; }"));
+    accepted(SOURCE("using namespace std;\n"
+                    "template <class T> __device__ void swap(T &a, T &b) { a = b; }\n"
+                    "template <class T> __device__ T clamp(T x, T, T) { return x; }\n"
+                    "__global__ void k(int *a) { swap(a[0], a[1]); *a = clamp(*a, 0, 1); }"));
+    accepted(
+        SOURCE("#include <algorithm>\n#include <utility>\n"
+               "__global__ void k(int *a) { std::swap(a[0], a[1]); *a = std::clamp(*a, 0, 1); }"));
+    accepted(
+        SOURCE("using namespace std;\n"
+               "static_assert(min(uint64_t(3), size_t(2)) == 2 && max(int64_t(-1), 0L) == 0);\n"
+               "static_assert(std::min(-1L, int64_t(1)) == -1 && ::max(1UL, 2ULL) == 2);\n"
+               "__global__ void k() {}"));
+    accepted(SOURCE("#include <complex.h>\n#include <tgmath.h>\n#include <stdatomic.h>\n"
+                    "#include <sys/wait.h>\n#include <process.h>\n#include <direct.h>\n"
+                    "#include <span>\n#include <execution>\n#include <cublas_api.h>\n"
+                    "#include <nvtx3/nvtx3.hpp>\n#include <thrust/complex.h>\n"
+                    "__global__ void k() {}"));
+}

@@ -3,12 +3,14 @@ pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)
 # What users' source may include besides the toolkit's headers, by these names.
 set(headers
     cub/cub.cuh
+    gpujobd/algorithm.cuh
     gpujobd/c_library.cuh
     gpujobd/cxx_library.cuh
     gpujobd/library_types.cuh
     gpujobd/math.cuh
     gpujobd/prelude.cuh
     gpujobd/traits.cuh
+    gpujobd/utility.cuh
 )
 list(TRANSFORM headers PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/include/ OUTPUT_VARIABLE header_paths)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.c)

@@ -23,17 +23,18 @@ extern const struct embedded_file embedded_headers[];
 static const char *const empty_headers[] = {
     "assert.h ctype.h errno.h float.h inttypes.h iso646.h limits.h locale.h malloc.h math.h "
     "memory.h setjmp.h signal.h stdalign.h stdarg.h stdbool.h stddef.h stdint.h stdio.h stdlib.h "
-    "string.h strings.h time.h wchar.h fenv.h",
+    "string.h strings.h time.h wchar.h fenv.h complex.h stdatomic.h tgmath.h",
     "cassert cctype cerrno cfenv cfloat cinttypes ciso646 climits clocale cmath csetjmp csignal "
     "cstdarg cstdbool cstddef cstdint cstdio cstdlib cstring ctime cwchar",
-    "algorithm any array atomic bit bitset chrono complex condition_variable deque exception "
+    "any array atomic bit bitset chrono codecvt complex condition_variable deque exception "
     "filesystem forward_list fstream functional future initializer_list iomanip ios iosfwd "
     "iostream istream iterator limits list locale map memory mutex new numeric optional ostream "
     "queue random ratio regex set sstream stack stdexcept streambuf string string_view thread "
-    "tuple type_traits typeinfo unordered_map unordered_set utility valarray variant vector "
-    "bits/stdc++.h",
+    "tuple type_traits typeinfo unordered_map unordered_set valarray variant vector "
+    "execution span",
     "conio.h dirent.h fcntl.h getopt.h io.h mpi.h omp.h pthread.h sys/mman.h sys/resource.h "
-    "sys/stat.h sys/time.h sys/timeb.h sys/types.h tchar.h unistd.h windows.h Windows.h",
+    "sys/stat.h sys/time.h sys/timeb.h sys/types.h tchar.h unistd.h windows.h Windows.h "
+    "direct.h process.h sys/wait.h",
     "builtin_types.h common_functions.h cuda.h cuda_device_runtime_api.h cuda_gl_interop.h "
     "cuda_occupancy.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h "
     "cuda_texture_types.h device_atomic_functions.h device_double_functions.h device_functions.h "
@@ -42,8 +43,8 @@ static const char *const empty_headers[] = {
     "texture_fetch_functions.h texture_indirect_functions.h texture_types.h vector_functions.h "
     "vector_types.h",
     "cudnn.h nccl.h npp.h nvToolsExt.h nvml.h nvrtc.h "
-    "nvtx3/nvToolsExt.h helper_cuda.h helper_functions.h helper_timer.h",
-    "thrust/copy.h thrust/count.h thrust/device_ptr.h thrust/device_vector.h "
+    "nvtx3/nvToolsExt.h nvtx3/nvtx3.hpp helper_cuda.h helper_functions.h helper_timer.h",
+    "thrust/complex.h thrust/copy.h thrust/count.h thrust/device_ptr.h thrust/device_vector.h "
     "thrust/execution_policy.h thrust/extrema.h thrust/fill.h thrust/generate.h "
     "thrust/host_vector.h thrust/random.h thrust/reduce.h thrust/scan.h thrust/sequence.h "
     "thrust/sort.h thrust/transform.h thrust/transform_reduce.h",
@@ -54,6 +55,8 @@ static const struct {
     const char *names;
     const char *text;
 } stand_ins[] = {
+    {"algorithm bits/stdc++.h", "#include <gpujobd/algorithm.cuh>\n"},
+    {"utility", "#include <gpujobd/utility.cuh>\n"},
     {"cublas.h cublasLt.h cublasXt.h cublas_api.h cublas_v2.h cufft.h cufftXt.h cusolverDn.h "
      "cusolverSp.h cusolver_common.h cusparse.h cusparse_v2.h",
      "#include <gpujobd/library_types.cuh>\n"},

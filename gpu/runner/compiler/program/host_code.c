@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define DEVICE_WORDS "__global__ __device__ __constant__ __shared__ __managed__"
+#define SIGN_MARK "gpujobd_host_program_at_"
 
 /* A macro, or a declaration that is needed only if something that is needed names it. */
 struct node {
@@ -21,17 +22,44 @@ struct graph {
     struct node *unread; /* needed, though what they name is not marked yet */
 };
 
-const struct token *host_code_find_program(struct tokens code, const struct outline *outline)
+static bool is_sign_of_program(const struct token *token, const struct outline *outline)
 {
+    if (!is_same(token->text, "main"))
+        return is_same(token->text, "<<<") && !is_same(token[-1].text, "operator");
     for (const struct declaration *each = outline->declarations; each; each = each->next) {
-        if (each->parameters && each->name && is_same(each->name->text, "main") && !*each->scope)
-            return each->name;
+        if (each->parameters && each->name && each->name->offset == token->offset)
+            return !*each->scope;
     }
-    for (const struct token *token = code.items; *token->text; token++) {
-        if (is_same(token->text, "<<<") && !is_same(token[-1].text, "operator"))
-            return token;
+    return false;
+}
+
+/* Only the preprocessor can judge an #if, so it gets the directives with an #error for each sign.
+ */
+const struct token *host_code_find_program(const struct unit *unit, struct tokens all,
+                                           const struct outline *outline)
+{
+    struct buffer directives = {0};
+    bool has_signs = false;
+    int if_depth = 0;
+    for (int i = 0; i < all.count; i++) {
+        const struct token *token = &all.items[i];
+        if_depth += token_if_depth_change(token);
+        if (token->directive && token[-1].directive != token->directive) {
+            const struct token *last = token_past_directive(token) - 1;
+            buffer_append(&directives, unit->text + token->offset, last->offset - token->offset);
+            buffer_printf(&directives, "%s\n", last->text);
+        } else if (!token->directive && is_sign_of_program(token, outline)) {
+            if (if_depth == 0)
+                return token;
+            buffer_printf(&directives, "#error " SIGN_MARK "%d\n", i);
+            has_signs = true;
+        }
     }
-    return NULL;
+    struct unit probe = {scratch_take(&directives), unit->headers, unit->compute_capability};
+    const char *mark =
+        has_signs ? strstr(unit_check(&probe, &(struct text_list){0}).log, SIGN_MARK) : NULL;
+    long index = mark ? strtol(mark + strlen(SIGN_MARK), NULL, 10) : -1;
+    return index >= 0 && index < all.count ? &all.items[index] : NULL;
 }
 
 static int compare_nodes(const void *a, const void *b)

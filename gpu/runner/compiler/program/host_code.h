@@ -2,9 +2,11 @@
 #pragma once
 
 #include "gpu/runner/compiler/program/outline.h"
+#include "gpu/runner/compiler/program/unit.h"
 
-/* The first `main` function or <<< launch, or NULL. */
-const struct token *host_code_find_program(struct tokens code, const struct outline *outline);
+/* A `main` function or a <<< launch that survives preprocessing, or NULL. */
+const struct token *host_code_find_program(const struct unit *unit, struct tokens all,
+                                           const struct outline *outline);
 
 /*
  * Overwrites with spaces the unannotated declarations that device code does not name, directly or

@@ -104,6 +104,17 @@ static void blank_overridden_macros(char *text, const struct user_source *source
     }
 }
 
+/* C++17 has dropped the keyword, which nvcc still lets pass. */
+static void blank_register(char *text)
+{
+    for (const struct token *token = tokens_scan(text).items; *token->text; token++) {
+        bool names_macro =
+            token->directive && is_among(token[-1].text, "define undef ifdef ifndef");
+        if (is_same(token->text, "register") && !names_macro)
+            tokens_blank(text, token, token + 1);
+    }
+}
+
 /* Code that was written for bare NVRTC declares such types itself, and not always as we do. */
 static struct text_list own_integer_types(struct tokens tokens)
 {
@@ -111,9 +122,7 @@ static struct text_list own_integer_types(struct tokens tokens)
     int if_depth = 0;
     bool is_in_typedef = false;
     for (const struct token *token = tokens.items; *token->text; token++) {
-        if_depth += token_starts_directive(token, "if") || token_starts_directive(token, "ifdef") ||
-                    token_starts_directive(token, "ifndef");
-        if_depth -= token_starts_directive(token, "endif");
+        if_depth += token_if_depth_change(token);
         is_in_typedef =
             is_same(token->text, "typedef") || (is_in_typedef && !is_among(token->text, "; {"));
         bool is_declared = (is_in_typedef && is_same(token[1].text, ";")) ||
@@ -169,6 +178,7 @@ static void compile(const struct compile_request *request, struct module *module
         return;
     char *text = text_normalize(source->text);
     blank_overridden_macros(text, source);
+    blank_register(text);
     struct tokens tokens = tokens_scan(text);
     const char *defines = write_defines(source);
 
@@ -181,16 +191,15 @@ static void compile(const struct compile_request *request, struct module *module
         !confine_system_calls(&module->error))
         return;
 
-    struct tokens code = tokens_of_code(tokens);
-    struct outline outline = outline_scan(code);
-    const struct token *sign = host_code_find_program(code, &outline);
+    struct outline outline = outline_scan(tokens_of_code(tokens));
+    struct unit unit = {text, headers, request->compute_capability};
+    const struct token *sign = host_code_find_program(&unit, tokens, &outline);
     if (sign) {
         refuse_program(sign, module);
         return;
     }
     host_code_blank(text, tokens, &outline, scan_outside(source, defines));
-    describe_unit(&(struct unit){text, headers, request->compute_capability}, &outline, source,
-                  module);
+    describe_unit(&unit, &outline, source, module);
 }
 
 int main(void)

@@ -145,6 +145,14 @@ bool token_starts_directive(const struct token *token, const char *name)
            is_same(token[1].text, name);
 }
 
+int token_if_depth_change(const struct token *token)
+{
+    if (token_starts_directive(token, "endif"))
+        return -1;
+    return token_starts_directive(token, "if") || token_starts_directive(token, "ifdef") ||
+           token_starts_directive(token, "ifndef");
+}
+
 const struct token *token_past_directive(const struct token *token)
 {
     const struct token *end = token;

@@ -29,6 +29,9 @@ struct tokens tokens_of_code(struct tokens all);
 /* Whether the token is the # that starts such a directive. */
 bool token_starts_directive(const struct token *token, const char *name);
 
+/* 1 if it starts an #if of any kind, -1 if an #endif, and else 0. */
+int token_if_depth_change(const struct token *token);
+
 /* Past the last token of the directive that holds this one. */
 const struct token *token_past_directive(const struct token *token);
 

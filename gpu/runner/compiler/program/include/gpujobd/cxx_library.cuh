@@ -1,5 +1,29 @@
-/* The parts of <algorithm>, <utility> and <limits> that kernels commonly use. */
+/* The parts of <algorithm> and <limits> that kernels commonly use. */
 #pragma once
+
+/* int64_t is long long here and long under nvcc, so code that mixes the two must still work. */
+namespace gpujobd
+{
+template <class T, class U>
+constexpr bool is_long_and_long_long =
+    is_one_of<T, long, unsigned long> &&is_one_of<U, long long, unsigned long long>;
+
+template <class T, class U>
+using common_long = std::enable_if_t<is_long_and_long_long<T, U> || is_long_and_long_long<U, T>,
+                                     decltype(T() + U())>;
+
+template <class T, class U> __device__ constexpr common_long<T, U> min(T a, U b)
+{
+    return common_long<T, U>(b) < common_long<T, U>(a) ? b : a;
+}
+
+template <class T, class U> __device__ constexpr common_long<T, U> max(T a, U b)
+{
+    return common_long<T, U>(a) < common_long<T, U>(b) ? b : a;
+}
+} // namespace gpujobd
+
+using gpujobd::max, gpujobd::min;
 
 namespace std
 {
@@ -13,17 +37,7 @@ template <class T> __device__ constexpr const T &max(const T &a, const T &b)
     return a < b ? b : a;
 }
 
-template <class T> __device__ constexpr const T &clamp(const T &value, const T &low, const T &high)
-{
-    return value < low ? low : high < value ? high : value;
-}
-
-template <class T> __device__ constexpr void swap(T &a, T &b)
-{
-    T first = static_cast<T &&>(a);
-    a = static_cast<T &&>(b);
-    b = static_cast<T &&>(first);
-}
+using gpujobd::max, gpujobd::min;
 
 #define GPUJOBD_LIMIT(name, ...)                  \
     static __device__ constexpr T name() noexcept \
