@@ -344,3 +344,39 @@ Test(source, what_nvcc_lets_pass)
                     "#include <nvtx3/nvtx3.hpp>\n#include <thrust/complex.h>\n"
                     "__global__ void k() {}"));
 }
+
+Test(source, host_code_that_only_seems_used_is_ignored)
+{
+    const char *texts[] = {
+        "void init(float *a) { *a = rand(); }\nfloat sum(std::vector<float> &v) { return 0; }\n"
+        "__global__ void k(float *a, float init) { float sum = init; *a = sum; }",
+        "float draw() { return rand(); }\n__device__ float draw(int seed) { return seed; }\n"
+        "extern \"C\" __global__ void k(float *a) { *a = draw(1); }",
+        "#define REAL float\nREAL frand() { return rand() / (REAL)RAND_MAX; }\n"
+        "using Clock = std::chrono::steady_clock;\nClock::time_point start;\nstruct timeval t0, "
+        "t1;\n"
+        "__global__ void k(REAL *a) {}",
+        "class vec3 { public: void print() const { std::cout << x; } float x;\n"
+        "  __device__ float get() { return x; } };\n"
+        "inline std::ostream &operator<<(std::ostream &out, const vec3 &v)\n{ return out << v.x; "
+        "}\n"
+        "__global__ void k(vec3 *a) { a->x = a[1].get(); }",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        cr_expect_eq(accepted(SOURCE(texts[i]))->entry_count, 1);
+}
+
+Test(source, a_mistake_that_device_code_depends_on_is_reported)
+{
+    const char *texts[] = {
+        "float f(float x) { return absent; }\n__device__ float f(double x) { return x; }\n"
+        "__global__ void k(float *a) { *a = f(*a); }",
+        "struct S { int x; S() : x(absent) {} };\n__global__ void k(int *a) { S s; *a = s.x; }",
+        "struct S { absent x; int y; };\n__global__ void k(S *s) { s->y = 1; }",
+        "static_assert(absent);\n__global__ void k() {}",
+        "#define MAKE(name) KERNEL void name()\n#define KERNEL __global__\n"
+        "MAKE(j) { absent(); }\n__global__ void k() {}",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        expect_refusal(compile(SOURCE(texts[i])), "identifier \"absent\" is undefined");
+}

@@ -35,6 +35,7 @@ add_executable(gpujobd-compiler
     log.c
     main.c
     outline.c
+    salvage.c
     scratch.c
     tokens.c
     types.c

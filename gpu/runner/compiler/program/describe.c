@@ -8,6 +8,7 @@
 
 #include "gpu/runner/compiler/program/cubin.h"
 #include "gpu/runner/compiler/program/log.h"
+#include "gpu/runner/compiler/program/salvage.h"
 #include "gpu/runner/compiler/program/types.h"
 #include "gpu/runner/compiler/protocol.h"
 
@@ -328,7 +329,7 @@ static void sort_as_in_source(struct user_entry *entries, int count, const struc
     }
 }
 
-void describe_unit(const struct unit *unit, const struct outline *outline,
+void describe_unit(struct unit *unit, const struct outline *outline,
                    const struct user_source *source, struct module *module)
 {
     struct text_list instances = {0};
@@ -336,7 +337,7 @@ void describe_unit(const struct unit *unit, const struct outline *outline,
         if (strchr(source->entries[i], '<') && !ends_with(source->entries[i], ")"))
             text_list_add(&instances, source->entries[i]);
     }
-    struct product product = unit_compile(unit, &instances);
+    struct product product = salvage_compile(unit, &instances);
     log_read_diagnostics(&product, unit->headers, module);
     if (!product.ok)
         return;

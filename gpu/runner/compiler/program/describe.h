@@ -6,5 +6,5 @@
 #include "gpu/runner/module.h"
 
 /* Fills in the module, or sets its error. */
-void describe_unit(const struct unit *unit, const struct outline *outline,
+void describe_unit(struct unit *unit, const struct outline *outline,
                    const struct user_source *source, struct module *module);

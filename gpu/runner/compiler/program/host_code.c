@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#define DEVICE_WORDS "__global__ __device__ __constant__ __shared__ __managed__"
 #define SIGN_MARK "gpujobd_host_program_at_"
 
 /* A macro, or a declaration that is needed only if something that is needed names it. */

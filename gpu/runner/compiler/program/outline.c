@@ -139,6 +139,28 @@ struct outline outline_scan(struct tokens code)
     return outline;
 }
 
+struct declaration *outline_members(const struct declaration *declaration)
+{
+    if (!declaration->body || declaration->parameters ||
+        !tokens_mention(declaration->first, declaration->body, "struct class union"))
+        return NULL;
+    struct declaration *members = NULL;
+    struct declaration **last = &members;
+    const struct token *token = declaration->body + 1;
+    while (token < declaration->end && !is_same(token->text, "}")) {
+        if (is_among(token->text, "public protected private") && is_same(token[1].text, ":")) {
+            token += 2;
+            continue;
+        }
+        *last = scratch_allocate(1, sizeof **last);
+        (*last)->scope = declaration->scope;
+        read_declaration(token, *last);
+        token = (*last)->end;
+        last = &(*last)->next;
+    }
+    return members;
+}
+
 bool declaration_has_name(const struct declaration *declaration, const char *name)
 {
     if (!declaration->name || !starts_with(name, declaration->scope))

@@ -7,6 +7,8 @@
 #include "gpu/runner/compiler/program/scratch.h"
 #include "gpu/runner/compiler/program/tokens.h"
 
+#define DEVICE_WORDS "__global__ __device__ __constant__ __shared__ __managed__"
+
 struct declaration {
     struct declaration *next;
     const char *scope; /* "lab::inner::", or empty */
@@ -24,6 +26,9 @@ struct outline {
 };
 
 struct outline outline_scan(struct tokens code);
+
+/* What a class declares directly. NULL if it is no class. */
+struct declaration *outline_members(const struct declaration *declaration);
 
 /* Whether one of `words`, which spaces separate, is among the tokens. */
 bool tokens_mention(const struct token *first, const struct token *end, const char *words);
