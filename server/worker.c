@@ -243,8 +243,7 @@ static void take_turn(struct worker *worker, struct job *job)
         settle_ahead_of_landing(worker, job);
         return;
     }
-    /* At once: while its kernel is being killed, the jobs behind it must not take its outputs for
-     * good. */
+    /* Now, since the jobs behind it may finish while its kernel is still being killed. */
     if (error_is_set(&job->outcome.error))
         job_settle(job, ARRAY_FAILED);
     settle_if_done(worker, job);

@@ -87,6 +87,12 @@ bool token_read(const char *source, int *position, struct token *token, struct e
     if (token->kind == TOKEN_NUMBER && !parse_number(token->text, &token->number))
         return fail(error, ERROR_INVALID_EXPRESSION, "at column %d: \"%s\" is not a number",
                     token->column, token->text);
+    bool is_whole = token->kind == TOKEN_NUMBER && !token->text[strspn(token->text, "0123456789_")];
+    if (is_whole && token->number.kind == SCALAR_REAL)
+        return fail(error, ERROR_INVALID_EXPRESSION,
+                    "at column %d: the integer has too many digits to be exact; write it with a "
+                    "point or an exponent",
+                    token->column);
     for (size_t i = 0; token->kind == TOKEN_NAME && i < COUNT_OF(constants); i++) {
         if (strcmp(token->text, constants[i].name) == 0) {
             token->kind = TOKEN_NUMBER;

@@ -167,6 +167,10 @@ def test_a_bare_integer_too_large_to_be_exact_is_refused(client, expr):
     assert "2**125" in client.refusal("invalid_expression", "eval", expr=expr)["message"]
 
 
+def test_an_integer_with_too_many_digits_is_refused(client):
+    assert "digits" in client.refusal("invalid_expression", "eval", expr=f"{10**40} % 7")["message"]
+
+
 @pytest.mark.parametrize(
     ("expr", "left", "right"),
     [
