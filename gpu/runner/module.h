@@ -51,6 +51,7 @@ struct user_entry {
     int registers;
     int shared_bytes; /* static */
     int max_threads;  /* in a block, by its __launch_bounds__; 0 if it has none */
+    bool syncs_grid;  /* so all its blocks must be resident at once */
 };
 
 struct user_constant {

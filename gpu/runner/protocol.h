@@ -72,7 +72,7 @@ struct launch_shape {
 struct runner_launch {
     char symbol[2048];
     struct launch_shape shape;
-    bool may_sync_grid; /* then its blocks are made resident together, if they fit */
+    bool syncs_grid;
     int passes;
     int argument_count;
     int constant_count;

@@ -57,7 +57,6 @@ struct trial {
 
 struct trials {
     bool is_sweep;
-    bool may_sync_grid;
     int count;
     struct trial *items;
     struct layout layout;

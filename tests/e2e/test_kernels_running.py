@@ -487,7 +487,8 @@ def test_a_whole_grid_can_sync(lab):
 
     count = 2**16 * 128
     crowded = launch_of(REVERSE, out("_a", count), out("_b", count), grid=2**16, block=128)
-    assert "sync as a grid" in lab.post(crowded).error("kernel_fault")["message"]
+    error = lab.post({**crowded, "timeout_ms": 3000}).error("invalid_launch")
+    assert "fit on the GPU at once" in error["message"]
 
 
 def test_a_download_right_after_a_launch_has_its_outputs(lab):

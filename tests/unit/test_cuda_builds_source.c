@@ -292,6 +292,19 @@ Test(source, launch_bounds_are_told_for_each_entry)
     cr_expect_eq(entry_of(module, "tiled<16>")->max_threads, 256);
 }
 
+Test(source, only_a_kernel_that_syncs_its_grid_is_marked)
+{
+    const struct module *module = accepted(SOURCE(
+        "#include <cooperative_groups.h>\n"
+        "__global__ void ranks(int *o) { o[cooperative_groups::this_grid().thread_rank()] = 1; }\n"
+        "__global__ void syncs(int *o) { *o = 1; cooperative_groups::this_grid().sync(); }\n"
+        "__global__ void after(int *o) { *o = 1; cooperative_groups::this_thread_block().sync(); "
+        "}"));
+    cr_expect_not(entry_of(module, "ranks")->syncs_grid);
+    cr_expect(entry_of(module, "syncs")->syncs_grid);
+    cr_expect_not(entry_of(module, "after")->syncs_grid);
+}
+
 Test(source, an_unknown_parameter_type_is_the_headline)
 {
     expect_refusal(compile(SOURCE("__global__ void k(floot*a){}")),

@@ -133,7 +133,6 @@ bool launch_compile(struct plan *plan, const struct device *device,
     if (!create_trials(plan, error))
         return false;
     const struct user_source *source = registered ? registered : &own;
-    plan->trials->may_sync_grid = strstr(source->text, "this_grid");
     bool has_kernel = false;
     for (struct trial *trial = plan->trials->items;
          trial < plan->trials->items + plan->trials->count; trial++) {

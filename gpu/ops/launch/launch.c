@@ -31,7 +31,7 @@ static bool add_trial(const struct binding *binding, const struct comparison *co
     if (!trial->launch || !trial->passes_ms)
         return false;
     trial->launch->passes = passes;
-    trial->launch->may_sync_grid = binding->trials->may_sync_grid;
+    trial->launch->syncs_grid = trial->entry->syncs_grid;
 
     struct argument settings[LAUNCH_PARAMETER_COUNT];
     merge_settings(plan->arguments, row, settings);

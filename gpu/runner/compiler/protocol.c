@@ -55,6 +55,7 @@ static void put_entry(struct buffer *message, const struct user_entry *entry)
     put_number(message, entry->registers);
     put_number(message, entry->shared_bytes);
     put_number(message, entry->max_threads);
+    put_number(message, entry->syncs_grid);
     put_number(message, entry->parameter_count);
     for (int i = 0; i < entry->parameter_count; i++) {
         const struct user_parameter *parameter = &entry->parameters[i];
@@ -209,6 +210,7 @@ static void get_entry(struct reader *reader, struct user_entry *entry)
     entry->registers = get_int(reader);
     entry->shared_bytes = get_int(reader);
     entry->max_threads = get_int(reader);
+    entry->syncs_grid = get_int(reader) != 0;
     struct user_parameter *parameters =
         get_list(reader, sizeof *parameters, REPLY_MAX_PARAMETERS, &entry->parameter_count);
     for (int i = 0; i < entry->parameter_count; i++) {

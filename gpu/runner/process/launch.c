@@ -12,8 +12,6 @@ struct run {
     struct gpu *gpu;
     const struct runner_launch *launch;
     CUfunction function;
-    int resident_blocks;
-    bool is_cooperative;
     union {
         unsigned char bytes[LAUNCH_MAX_VALUE_BYTES];
         CUdeviceptr address;
@@ -59,9 +57,13 @@ static bool prepare_function(struct run *run, CUmodule module)
                     gpu->cuOccupancyMaxActiveBlocksPerMultiprocessor(
                         &blocks, run->function, threads, (size_t)shape->shared_bytes),
                     "describe the kernel");
-    run->resident_blocks = blocks * gpu->multiprocessors;
-    run->is_cooperative = run->launch->may_sync_grid &&
-                          shape->grid[0] * shape->grid[1] * shape->grid[2] <= run->resident_blocks;
+    int resident = blocks * gpu->multiprocessors;
+    if (ok && run->launch->syncs_grid &&
+        shape->grid[0] * shape->grid[1] * shape->grid[2] > resident)
+        return fail(&gpu->reply.error, ERROR_INVALID_LAUNCH,
+                    "the kernel syncs its grid, so the grid's limit is the %d blocks that fit on "
+                    "the GPU at once",
+                    resident);
     gpu->reply.occupancy =
         (float)(blocks * round_up(threads, 32)) / (float)gpu->threads_per_multiprocessor;
     return ok;
@@ -163,7 +165,7 @@ static CUresult queue_kernel(struct run *run)
     unsigned block[] = {(unsigned)shape->block[0], (unsigned)shape->block[1],
                         (unsigned)shape->block[2]};
     unsigned shared = (unsigned)shape->shared_bytes;
-    if (run->is_cooperative)
+    if (run->launch->syncs_grid)
         return gpu->cuLaunchCooperativeKernel(run->function, grid[0], grid[1], grid[2], block[0],
                                               block[1], block[2], shared, gpu->stream,
                                               run->parameters);
@@ -217,13 +219,8 @@ bool gpu_launch(struct gpu *gpu, CUmodule module, const struct runner_launch *la
     struct run run = {gpu, launch};
     if (!prepare_function(&run, module) || !set_constants(&run, module) || !set_arguments(&run))
         return false;
-    if (!run_batch(&run, 0, 1) || (launch->passes > 1 && !run_later_passes(&run))) {
-        if (launch->may_sync_grid && !run.is_cooperative)
-            error_prefix(&gpu->reply.error,
-                         "with more blocks than the %d that can sync as a grid, ",
-                         run.resident_blocks);
+    if (!run_batch(&run, 0, 1) || (launch->passes > 1 && !run_later_passes(&run)))
         return false;
-    }
     for (int i = 0; i < launch->argument_count; i++) {
         if (launch->arguments[i].kind == PASS_TEXTURE)
             gpu->cuTexObjectDestroy(run.values[i].texture);

@@ -187,6 +187,22 @@ static struct subjects list_subjects(const struct symbol *symbols, const struct 
     return subjects;
 }
 
+/* A grid's barrier is found through %envreg, in the kernel or in a function that was not inlined.
+ */
+static bool syncs_grid(const char *ptx, const char *symbol)
+{
+    for (const char *use = strstr(ptx, "%envreg"); use; use = strstr(use + 1, "%envreg")) {
+        const char *owner = use;
+        while (owner > ptx && strncmp(owner, ".entry ", 7) != 0 && strncmp(owner, ".func ", 6) != 0)
+            owner--;
+        size_t length = strlen(symbol);
+        if (strncmp(owner, ".entry ", 7) != 0 ||
+            (strncmp(owner + 7, symbol, length) == 0 && owner[7 + length] == '('))
+            return true;
+    }
+    return false;
+}
+
 /* ---- The module ---- */
 
 static bool describe_entry(const struct subject *kernel, const struct outline *outline,
@@ -216,6 +232,7 @@ static bool describe_entry(const struct subject *kernel, const struct outline *o
     *entry = (struct user_entry){kernel->name, kernel->symbol->name, parameters, declared.count};
     log_read_resources(product->log, entry);
     entry->max_threads = cubin_max_threads(product->cubin, entry->symbol);
+    entry->syncs_grid = syncs_grid(product->ptx, entry->symbol);
     return true;
 }
 

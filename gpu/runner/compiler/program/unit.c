@@ -45,6 +45,16 @@ static void collect(nvrtcProgram program, const struct text_list *expressions,
     }
 }
 
+static const char *take_ptx(nvrtcProgram program)
+{
+    size_t length = 0;
+    nvrtcGetPTXSize(program, &length);
+    char *ptx = scratch_allocate(length + 1, 1);
+    if (length > 0)
+        nvrtcGetPTX(program, ptx);
+    return ptx;
+}
+
 static struct product run(const struct unit *unit, const struct text_list *expressions,
                           const struct text_list *options)
 {
@@ -65,10 +75,12 @@ static struct product run(const struct unit *unit, const struct text_list *expre
     char *log = scratch_allocate(length + 1, 1);
     nvrtcGetProgramLog(program, log);
     struct product product = {.ok = status == NVRTC_SUCCESS, .log = log};
-    if (product.ok)
+    if (product.ok) {
         collect(program, expressions, &product);
-    else if (!*log)
+        product.ptx = take_ptx(program);
+    } else if (!*log) {
         product.log = nvrtcGetErrorString(status);
+    }
     nvrtcDestroyProgram(&program);
     return product;
 }

@@ -19,6 +19,7 @@ struct unit {
 struct product {
     bool ok;
     const char *log;
+    const char *ptx;
     const char *cubin;
     size_t cubin_bytes;
     const char **symbols; /* one for each expression */
