@@ -58,6 +58,7 @@ add_custom_target(programs DEPENDS gpujobd gpujob)
 
 include(cmake/install.cmake)
 
+add_subdirectory(tests/bench)
 if(GPUJOBD_TESTS)
     enable_testing()
     add_subdirectory(tests/unit)

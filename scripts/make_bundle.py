@@ -104,7 +104,7 @@ def main() -> None:
     if BUNDLE.exists():
         shutil.rmtree(BUNDLE)
     LIBRARIES.mkdir(parents=True)
-    for program in [ROOT / "build/gpujobd", *unit_test_programs()]:
+    for program in [ROOT / "build/gpujobd", ROOT / "build/tests/bench/load", *unit_test_programs()]:
         add_program(program)
     # The host's libcurl must load the host's TLS libraries, and not the daemon's.
     add_program(ROOT / "build/gpujob", serves_dependencies=False)
