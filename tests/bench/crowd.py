@@ -7,12 +7,12 @@ import statistics
 import time
 from collections import deque
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from itertools import cycle
-from pathlib import Path
 
-from loopback import PATIENCE_S, Client, DaemonError, elapsed_ms, receive_reply, running_daemon
-from results import Result, WrongAnswerError, limited
-from workloads import Crowd
+from bench import Bench, Row
+from loopback import PATIENCE_S, Client, DaemonError, elapsed_ms, receive_reply
+from results import Result, WrongAnswerError
 
 PROBES = 2000
 EXCESS_CONNECTIONS = 100
@@ -86,32 +86,44 @@ def _probe_ms(client: Client) -> float:
     return ms
 
 
-def measure_crowd(binary: Path, crowd: Crowd, backend: str, has_target: bool) -> Result:
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    with running_daemon(binary, backend) as client, ExitStack() as stack:
-        _fill_queue(client, crowd.waiters, stack)
-        count = client.request("GET", "/status")["connections"]["limit"] + EXCESS_CONNECTIONS
-        slow = _SlowClients(client, count)
-        stack.callback(slow.close)
-        for _ in range(count):
-            slow.add()
-        _probe_ms(client)  # Returns once the daemon has accepted them all.
+@dataclass(frozen=True)
+class Crowd:
+    """The 99th percentile of /status on a daemon that has too much of everything."""
 
-        times_ms = []
-        for _ in range(PROBES):
-            slow.add()
-            times_ms.append(_probe_ms(client))
-        status = client.request("GET", "/status")
-    queue, connections = status["queue"], status["connections"]
-    if (
-        connections["waiting"] != crowd.waiters
-        or connections["evicted"] < PROBES
-        or queue["depth"] + len(queue["running"]) != queue["limit"]
-    ):
-        raise WrongAnswerError(f"the crowd did not last: {connections}, {queue}")
+    name: str
+    waiters: int
+    limit_ms: float
 
-    ms = statistics.quantiles(times_ms, n=100)[98]
-    result = limited(crowd.name, ms, crowd.limit_ms) if has_target else Result(crowd.name, ms=ms)
-    result.note = f"median {statistics.median(times_ms):.2f} ms"
-    return result
+    def measure(self, bench: Bench) -> Result:
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        with bench.new_daemon() as client, ExitStack() as stack:
+            _fill_queue(client, self.waiters, stack)
+            count = client.request("GET", "/status")["connections"]["limit"] + EXCESS_CONNECTIONS
+            slow = _SlowClients(client, count)
+            stack.callback(slow.close)
+            for _ in range(count):
+                slow.add()
+            _probe_ms(client)  # Returns once the daemon has accepted them all.
+
+            times_ms = []
+            for _ in range(PROBES):
+                slow.add()
+                times_ms.append(_probe_ms(client))
+            status = client.request("GET", "/status")
+        queue, connections = status["queue"], status["connections"]
+        if (
+            connections["waiting"] != self.waiters
+            or connections["evicted"] < PROBES
+            or queue["depth"] + len(queue["running"]) != queue["limit"]
+        ):
+            raise WrongAnswerError(f"the crowd did not last: {connections}, {queue}")
+
+        ms = statistics.quantiles(times_ms, n=100)[98]
+        result = bench.limited(self.name, ms, self.limit_ms)
+        result.note = f"median {statistics.median(times_ms):.2f} ms"
+        return result
+
+
+def rows(backend: str, small: bool) -> list[Row]:
+    return [Crowd("status-in-crowd", waiters=500, limit_ms=5)]

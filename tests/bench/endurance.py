@@ -10,15 +10,14 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from loopback import Client, Json, elapsed_ms, expect_status, running_daemon
-from results import Result, WrongAnswerError, expect_bytes, limited
-from workloads import Journalled, Neighbour, Soak
+from bench import Bench, Row
+from loopback import Client, Json, elapsed_ms, expect_status
+from results import Result, WrongAnswerError, expect_bytes
+from small_jobs import SMALL_SUM, check_sum
 
 MIB = 2**20
-SMALL_JOB = {"op": "add", "a": "small", "b": "small", "out": "answer"}
 COUNTING_JOB = {"op": "add", "a": "count", "b": 1, "out": "count"}
 NEIGHBOUR_PROBES = 40
 SOAK_CLIENTS = 8
@@ -28,19 +27,12 @@ DEFERRED_SHARE = 0.01
 
 
 @contextmanager
-def _daemon_with_journal(binary: Path, backend: str, *flags: str) -> Iterator[Client]:
+def _daemon_with_journal(bench: Bench, *flags: str) -> Iterator[Client]:
     with (
         tempfile.TemporaryDirectory(prefix="gpujobd-bench-") as folder,
-        running_daemon(binary, backend, "--data-dir", folder, *flags) as client,
+        bench.new_daemon("--data-dir", folder, *flags) as client,
     ):
         yield client
-
-
-def _prepare_small_job(client: Client) -> None:
-    values = np.random.default_rng().random(1024, np.float32)
-    client.upload("small", values)
-    client.run(SMALL_JOB)
-    expect_bytes(client, "answer", values + values)
 
 
 def _as_hog(client: Client, method: str, path: str, job: Json | None = None) -> Json:
@@ -50,43 +42,58 @@ def _as_hog(client: Client, method: str, path: str, job: Json | None = None) -> 
     return reply
 
 
-def measure_neighbour(binary: Path, neighbour: Neighbour, backend: str, targets: bool) -> Result:
-    with running_daemon(binary, backend, "--drain-seconds", "0") as client:
-        _prepare_small_job(client)
-        expect_status(_as_hog(client, "POST", "/v1/jobs", neighbour.job | {"n": 1000}), "succeeded")
-        for _ in range(neighbour.count):
-            last = _as_hog(client, "POST", "/v1/jobs?wait=0", neighbour.job)
-        times_ms = []
-        for _ in range(NEIGHBOUR_PROBES):
-            time.sleep(random.uniform(0, 0.02))  # So as to arrive at any point of a slice.
-            times_ms += client.round_trips_ms(SMALL_JOB, 1)
-        status = _as_hog(client, "GET", f"/v1/jobs/{last['id']}")["status"]
-        if status not in ("queued", "running"):
-            raise WrongAnswerError(f"the neighbour's last job is {status} already")
-    ms = float(np.percentile(times_ms, 90))
-    result = (
-        limited(neighbour.name, ms, neighbour.limit_ms)
-        if targets
-        else Result(neighbour.name, ms=ms)
-    )
-    result.note = f"median {statistics.median(times_ms):.1f}, worst {max(times_ms):.1f} ms"
-    return result
+@dataclass(frozen=True)
+class Neighbour:
+    """The 90th percentile of a small job's round trip while another workspace has these queued."""
+
+    name: str
+    job: Json
+    count: int
+    limit_ms: float = 50
+
+    def measure(self, bench: Bench) -> Result:
+        with bench.new_daemon("--drain-seconds", "0") as client:
+            check_sum(client)
+            expect_status(_as_hog(client, "POST", "/v1/jobs", self.job | {"n": 1000}), "succeeded")
+            for _ in range(self.count):
+                last = _as_hog(client, "POST", "/v1/jobs?wait=0", self.job)
+            times_ms = []
+            for _ in range(NEIGHBOUR_PROBES):
+                time.sleep(random.uniform(0, 0.02))  # So as to arrive at any point of a slice.
+                times_ms += client.round_trips_ms(SMALL_SUM, 1)
+            status = _as_hog(client, "GET", f"/v1/jobs/{last['id']}")["status"]
+            if status not in ("queued", "running"):
+                raise WrongAnswerError(f"the neighbour's last job is {status} already")
+        ms = float(np.percentile(times_ms, 90))
+        result = bench.limited(self.name, ms, self.limit_ms)
+        result.note = f"median {statistics.median(times_ms):.1f}, worst {max(times_ms):.1f} ms"
+        return result
 
 
-def measure_journalled(binary: Path, row: Journalled, backend: str, targets: bool) -> Result:
-    with running_daemon(binary, backend) as plain, _daemon_with_journal(binary, backend) as ours:
-        medians_ms: dict[Client, list[float]] = {plain: [], ours: []}
-        for client in medians_ms:
-            _prepare_small_job(client)
-        for _ in range(5):
-            for client, medians in medians_ms.items():
-                medians.append(statistics.median(client.round_trips_ms(SMALL_JOB, 400, row.waits)))
-    ms, plain_ms = min(medians_ms[ours]), min(medians_ms[plain])
-    result = Result(row.name, ms=ms, reference="no folder", reference_ms=plain_ms)
-    result.ratio = plain_ms / ms
-    if targets and row.ratio:
-        result.hold_to(row.ratio, "no folder")
-    return result
+@dataclass(frozen=True)
+class Journalled:
+    """A small job's round trip with a journal, at `ratio` times the speed without one."""
+
+    name: str
+    waits: bool
+    ratio: float | None
+
+    def measure(self, bench: Bench) -> Result:
+        with bench.new_daemon() as plain, _daemon_with_journal(bench) as ours:
+            medians_ms: dict[Client, list[float]] = {plain: [], ours: []}
+            for client in medians_ms:
+                check_sum(client)
+            for _ in range(5):
+                for client, medians in medians_ms.items():
+                    medians.append(
+                        statistics.median(client.round_trips_ms(SMALL_SUM, 400, self.waits))
+                    )
+        ms, plain_ms = min(medians_ms[ours]), min(medians_ms[plain])
+        result = Result(self.name, ms=ms, reference="no folder", reference_ms=plain_ms)
+        result.ratio = plain_ms / ms
+        if bench.ratio_targets and self.ratio:
+            result.hold_to(self.ratio, "no folder")
+        return result
 
 
 @dataclass(frozen=True)
@@ -110,40 +117,62 @@ def _count_up(client: Client, count: int, deferred: int) -> None:
     client.round_trips_ms(COUNTING_JOB, count - deferred)
 
 
-def measure_soak(binary: Path, soak: Soak, backend: str) -> Result:
-    flags = ["--history-jobs", str(WARM_UP_JOBS // 2), "--log-level", "warning"]
-    # A fork would copy the references' CUDA state.
-    spawning = multiprocessing.get_context("spawn")
-    with (
-        _daemon_with_journal(binary, backend, *flags) as client,
-        ProcessPoolExecutor(SOAK_CLIENTS, spawning) as pool,
-    ):
+@dataclass(frozen=True)
+class Soak:
+    """Small jobs that must leave host memory, device memory and descriptors as they were."""
 
-        def run_jobs(count: int, deferred_share: float) -> int:
-            each = -(-count // SOAK_CLIENTS)
-            deferred = int(each * deferred_share)
-            for run in [
-                pool.submit(_count_up, client, each, deferred) for _ in range(SOAK_CLIENTS)
-            ]:
-                run.result()
-            return each * SOAK_CLIENTS
+    name: str
+    jobs: int
+    limit_mib: float
 
-        client.run({"op": "fill", "shape": [], "value": 0, "out": "count"})
-        warm_up = run_jobs(WARM_UP_JOBS, 0.5)
-        before = _footprint(client)
-        start = time.perf_counter()
-        count = run_jobs(soak.jobs, DEFERRED_SHARE)
-        ms = elapsed_ms(start)
-        after = _footprint(client)
-        expect_bytes(client, "count", np.array([warm_up + count]))
+    def measure(self, bench: Bench) -> Result:
+        flags = ["--history-jobs", str(WARM_UP_JOBS // 2), "--log-level", "warning"]
+        # A fork would copy the references' CUDA state.
+        spawning = multiprocessing.get_context("spawn")
+        with (
+            _daemon_with_journal(bench, *flags) as client,
+            ProcessPoolExecutor(SOAK_CLIENTS, spawning) as pool,
+        ):
 
-    host = (after.host_bytes - before.host_bytes) / MIB
-    device = (after.device_bytes - before.device_bytes) / MIB
-    descriptors = after.descriptors - before.descriptors
-    return Result(
-        soak.name,
-        "ok" if max(host, device) < soak.limit_mib and descriptors <= 0 else "MISS",
-        ms=ms,
-        target=f"grows < {soak.limit_mib:g} MiB",
-        note=f"{count:,} jobs; host {host:+.1f} MiB, device {device:+.1f}, {descriptors:+} files",
-    )
+            def run_jobs(count: int, deferred_share: float) -> int:
+                each = -(-count // SOAK_CLIENTS)
+                deferred = int(each * deferred_share)
+                for run in [
+                    pool.submit(_count_up, client, each, deferred) for _ in range(SOAK_CLIENTS)
+                ]:
+                    run.result()
+                return each * SOAK_CLIENTS
+
+            client.run({"op": "fill", "shape": [], "value": 0, "out": "count"})
+            warm_up = run_jobs(WARM_UP_JOBS, 0.5)
+            before = _footprint(client)
+            start = time.perf_counter()
+            count = run_jobs(self.jobs, DEFERRED_SHARE)
+            ms = elapsed_ms(start)
+            after = _footprint(client)
+            expect_bytes(client, "count", np.array([warm_up + count]))
+
+        host = (after.host_bytes - before.host_bytes) / MIB
+        device = (after.device_bytes - before.device_bytes) / MIB
+        descriptors = after.descriptors - before.descriptors
+        growth = f"host {host:+.1f} MiB, device {device:+.1f}, {descriptors:+} files"
+        return Result(
+            self.name,
+            "ok" if max(host, device) < self.limit_mib and descriptors <= 0 else "MISS",
+            ms=ms,
+            target=f"grows < {self.limit_mib:g} MiB",
+            note=f"{count:,} jobs; {growth}",
+        )
+
+
+def rows(backend: str, small: bool) -> list[Row]:
+    # About 20 ms each.
+    steps = 3 * 10**10 if backend == "cuda" else 3 * 10**7
+    integral = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1}
+    return [
+        Neighbour("beside-1000-jobs", integral | {"n": steps}, 1000),
+        Neighbour("beside-long-job", integral | {"n": 3000 * steps}, 1),
+        Journalled("journal-waiting", waits=True, ratio=0.9),
+        Journalled("journal-202", waits=False, ratio=None),
+        Soak("soak", 10**5 if small else 10**6, limit_mib=8),
+    ]

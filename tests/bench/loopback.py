@@ -5,10 +5,11 @@ import json
 import re
 import socket
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +127,12 @@ def elapsed_ms(start: float) -> float:
     return (time.perf_counter() - start) * 1e3
 
 
+def wall_ms(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return elapsed_ms(start)
+
+
 def expect_status(job: Json, status: str) -> Json:
     if job["status"] != status:
         raise DaemonError(f"the job is {job['status']}, not {status} (error: {job.get('error')})")
@@ -140,6 +147,10 @@ def running_daemon(binary: Path, backend: str, *more_flags: str) -> Iterator[Cli
             flags += ["--device", "0"]  # The references run there, whatever GPUJOBD_DEVICE says.
         with running_server([str(binary.resolve()), *flags, *more_flags]) as client:
             yield client
+
+
+def running_peer() -> AbstractContextManager[Client]:
+    return running_server([sys.executable, str(Path(__file__).with_name("peer.py"))])
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """Check uploads of numbers as text, then time them at two sizes."""
 
 import json
+from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import numpy as np
-from loopback import Client
-from references import wall_ms
+from bench import Bench, Row
+from loopback import Client, wall_ms
 from results import Result, expect_bytes
-from workloads import Parsing
 
 PASSES = 3
 BLOCK_SHAPE = (2000, 10)
@@ -16,7 +17,7 @@ GROWTH = 10
 GROWTH_LIMIT = 15
 
 
-def _best_ms(client: Client, parsing: Parsing, size_bytes: int) -> tuple[float, int]:
+def _best_ms(client: Client, parsing: "Parsing", size_bytes: int) -> tuple[float, int]:
     """Return the time of a text of about that size, and its true size."""
     block = np.random.default_rng(1).normal(scale=100, size=BLOCK_SHAPE)
     if parsing.decimals is not None:
@@ -33,15 +34,36 @@ def _best_ms(client: Client, parsing: Parsing, size_bytes: int) -> tuple[float, 
     return min(wall_ms(upload) for _ in range(PASSES)), len(body)
 
 
-def measure_parsing(client: Client, parsing: Parsing, has_targets: bool) -> Result:
-    tenth_ms, tenth_bytes = _best_ms(client, parsing, parsing.size_bytes // GROWTH)
-    ms, size_bytes = _best_ms(client, parsing, parsing.size_bytes)
-    mb_per_s = size_bytes / ms / 1e3
-    growth = GROWTH * (ms / size_bytes) / (tenth_ms / tenth_bytes)
-    result = Result(parsing.name, ms=ms, gb_per_s=mb_per_s / 1e3)
-    result.note = f"{mb_per_s:.0f} MB/s; {GROWTH} x the size takes {growth:.1f} x the time"
-    if has_targets:
-        result.target = f">= {parsing.mb_per_s:g} MB/s, linear"
-        if not (mb_per_s >= parsing.mb_per_s and growth <= GROWTH_LIMIT):
-            result.verdict = "MISS"
-    return result
+@dataclass(frozen=True)
+class Parsing:
+    """An upload of floats as text, rounded to `decimals` or else with all their digits."""
+
+    name: str
+    format: Literal["json", "csv"]
+    decimals: int | None
+    size_bytes: int
+    mb_per_s: float = 100
+
+    def measure(self, bench: Bench) -> Result:
+        client = bench.client
+        tenth_ms, tenth_bytes = _best_ms(client, self, self.size_bytes // GROWTH)
+        ms, size_bytes = _best_ms(client, self, self.size_bytes)
+        mb_per_s = size_bytes / ms / 1e3
+        growth = GROWTH * (ms / size_bytes) / (tenth_ms / tenth_bytes)
+        result = Result(self.name, ms=ms, gb_per_s=mb_per_s / 1e3)
+        result.note = f"{mb_per_s:.0f} MB/s; {GROWTH} x the size takes {growth:.1f} x the time"
+        if bench.ratio_targets:
+            result.target = f">= {self.mb_per_s:g} MB/s, linear"
+            if not (mb_per_s >= self.mb_per_s and growth <= GROWTH_LIMIT):
+                result.verdict = "MISS"
+        return result
+
+
+def rows(backend: str, small: bool) -> list[Row]:
+    size_bytes = 10**7 if small else 10**8
+    return [
+        Parsing("parse-json", "json", None, size_bytes),
+        Parsing("parse-json-short", "json", 3, size_bytes),
+        Parsing("parse-csv", "csv", None, size_bytes),
+        Parsing("parse-csv-short", "csv", 3, size_bytes),
+    ]

@@ -3,7 +3,6 @@
 import importlib
 import math
 import statistics
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,10 +10,11 @@ from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
-from loopback import Bytes, elapsed_ms
-from workloads import USER_BLOCK, USER_SOURCE, Baseline, Kernel, Loop
+from loopback import Bytes, Json, wall_ms
+from results import Baseline
 
 Launch = Callable[[], object]
+Formula = Callable[..., Any]
 LoopRun = Callable[[], tuple[Any, int]]
 
 
@@ -28,10 +28,12 @@ class Library(Protocol):
     def cast(self, value: Any, dtype: str) -> Any:
         """Make an array of this dtype from an array or a number."""
 
-    def reference(self, kernel: Kernel, inputs: Sequence[Any]) -> tuple[str, Launch]:
+    def reference(
+        self, baseline: Baseline, formula: Formula, inputs: Sequence[Any], job: Json
+    ) -> tuple[str, Launch]:
         """Name the row's rival, and give a function that runs it once."""
 
-    def in_process(self, loop: Loop, start: Any) -> tuple[str, LoopRun]:
+    def in_process(self, formula: Formula, start: Any) -> tuple[str, LoopRun]:
         """The same for a loop. The function returns with nothing left running."""
 
     def median_ms(self, launch: Launch) -> float:
@@ -52,13 +54,15 @@ class HostLibrary:
     def cast(self, value: Any, dtype: str) -> Any:
         return np.asarray(value, dtype)
 
-    def reference(self, kernel: Kernel, inputs: Sequence[Any]) -> tuple[str, Launch]:
-        if kernel.baseline is Baseline.TEXTBOOK:
-            return "NumPy", partial(self._midpoint_pi, kernel.job["n"])
-        return "NumPy", partial(kernel.formula, np, *inputs)
+    def reference(
+        self, baseline: Baseline, formula: Formula, inputs: Sequence[Any], job: Json
+    ) -> tuple[str, Launch]:
+        if baseline is Baseline.TEXTBOOK:
+            return "NumPy", partial(self._midpoint_pi, job["n"])
+        return "NumPy", partial(formula, np, *inputs)
 
-    def in_process(self, loop: Loop, start: Any) -> tuple[str, LoopRun]:
-        return "NumPy", partial(loop.formula, np, start)
+    def in_process(self, formula: Formula, start: Any) -> tuple[str, LoopRun]:
+        return "NumPy", partial(formula, np, start)
 
     def median_ms(self, launch: Launch) -> float:
         return statistics.median(wall_ms(launch) for _ in range(self.passes))
@@ -87,30 +91,34 @@ class DeviceLibrary:
     def cast(self, value: Any, dtype: str) -> Any:
         return self._torch.as_tensor(value, dtype=getattr(self._torch, dtype), device="cuda")
 
-    def reference(self, kernel: Kernel, inputs: Sequence[Any]) -> tuple[str, Launch]:
-        match kernel.baseline:
+    def reference(
+        self, baseline: Baseline, formula: Formula, inputs: Sequence[Any], job: Json
+    ) -> tuple[str, Launch]:
+        match baseline:
             case Baseline.TEXTBOOK:
-                return "textbook", self._textbook_pi(kernel.job["n"])
+                return "textbook", self._textbook_pi(job["n"])
             case Baseline.CUPY:
-                return "CuPy", partial(kernel.formula, self._cupy, *map(self._cupy.asarray, inputs))
+                return "CuPy", partial(formula, self._cupy, *map(self._cupy.asarray, inputs))
             case _:
-                return "PyTorch", partial(kernel.formula, self._torch, *inputs)
+                return "PyTorch", partial(formula, self._torch, *inputs)
 
-    def in_process(self, loop: Loop, start: Any) -> tuple[str, LoopRun]:
+    def in_process(self, formula: Formula, start: Any) -> tuple[str, LoopRun]:
         def run() -> tuple[Any, int]:
-            outcome = loop.formula(self._cupy, self._cupy.asarray(start))
+            outcome: tuple[Any, int] = formula(self._cupy, self._cupy.asarray(start))
             self._torch.cuda.synchronize()
             return outcome
 
         return "CuPy", run
 
-    def raw_kernel(self, entry: str, inputs: Sequence[Any], output: Any) -> tuple[Launch, Launch]:
-        """Give a function that runs an entry of USER_SOURCE, and one that zeroes its output."""
+    def raw_kernel(
+        self, source: str, entry: str, block: int, inputs: Sequence[Any], output: Any
+    ) -> tuple[Launch, Launch]:
+        """Give a function that runs an entry of the source, and one that zeroes its output."""
         arrays = [self._cupy.asarray(array) for array in (*inputs, output)]
         length = arrays[-1].size
-        kernel = self._cupy.RawKernel(USER_SOURCE, entry)
-        grid = (math.ceil(length / USER_BLOCK),)
-        launch = partial(kernel, grid, (USER_BLOCK,), (*arrays, np.int32(length)))
+        kernel = self._cupy.RawKernel(source, entry)
+        grid = (math.ceil(length / block),)
+        launch = partial(kernel, grid, (block,), (*arrays, np.int32(length)))
         return launch, partial(arrays[-1].data.memset_async, 0, arrays[-1].nbytes)
 
     def median_ms(self, launch: Launch, untimed: Launch = lambda: None) -> float:
@@ -145,9 +153,3 @@ class DeviceLibrary:
         if not abs(answer - math.pi) <= 1e-12:
             raise ArithmeticError(f"the textbook kernel gave {answer!r} for pi")
         return launch
-
-
-def wall_ms(action: Launch) -> float:
-    start = time.perf_counter()
-    action()
-    return elapsed_ms(start)

@@ -1,6 +1,7 @@
 """A row's figures, and the checks that several kinds of row share."""
 
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,21 @@ from loopback import Client
 
 class WrongAnswerError(Exception):
     """The daemon's answer is not the right one."""
+
+
+class Baseline(Enum):
+    CEILING = "ceiling"  # The bytes per second, read plus written, of a device-to-device copy.
+    PYTORCH = "PyTorch"
+    CUPY = "CuPy"
+    TEXTBOOK = "textbook"
+
+
+@dataclass(frozen=True)
+class Target:
+    """Our speed over the baseline's, in the same run."""
+
+    ratio: float
+    baseline: Baseline = Baseline.CEILING
 
 
 @dataclass

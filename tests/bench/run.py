@@ -15,16 +15,16 @@ from dataclasses import asdict
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from bench import Bench, Row
 from loopback import DaemonError, running_daemon
-from measure import Bench
 from results import Result
-from workloads import Workload, all_workloads
+from workloads import all_workloads
 
 COLUMNS = "{:<20} {:>9} {:>7}  {:<9} {:>9} {:>7}  {:<19} {}"
 HEADING = COLUMNS.format("row", "ms", "GB/s", "reference", "ms", "ratio", "target", "verdict")
 
 
-def parse_arguments() -> tuple[argparse.Namespace, list[Workload]]:
+def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", type=Path, required=True, metavar="PATH", help="the daemon")
     parser.add_argument("--backend", choices=("cuda", "cpu"), default="cuda")
@@ -76,8 +76,8 @@ def main() -> int:
             bench = Bench(
                 client, arguments.binary, arguments.backend, ratio_targets=not arguments.small
             )
-            for workload in workloads:
-                result = bench.measure(workload)
+            for count, workload in enumerate(workloads, 1):
+                result = bench.measure(workload, workloads[count:])
                 results.append(result)
                 # A run that is cut short still leaves its figures.
                 progress = f"{time.monotonic() - start:5.1f} s {format_row(result)}"

@@ -2,28 +2,24 @@
 
 import importlib
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, partial
-from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from loopback import Client, running_daemon, running_server
-from references import wall_ms
-from results import Result, WrongAnswerError, expect_bytes, limited
-from workloads import LargeTransfer, Preview, Transfer
+from bench import Bench, Row
+from loopback import Client, running_peer, wall_ms
+from results import Result, WrongAnswerError, expect_bytes
+from small_jobs import SMALL_SUM, check_sum
 
 PASSES = 5
 PEER_PASSES = 3
 # Not a multiple of any buffer in the daemon, so that a misplaced piece shows.
 BLOCK_BYTES = 40 * 10**6
 MIB = 2**20
-SMALL_JOB = {"op": "add", "a": "small", "b": "small", "out": "answer"}
 
 # Moves the values once, and returns the CPU time of the client's busiest thread, in ms.
 Move = Callable[[], float]
@@ -49,7 +45,7 @@ def _upload_in_parts(client: Client, pool: ThreadPoolExecutor, count: int, value
     return busiest_ms
 
 
-def _mover(client: Client, transfer: Transfer, values: Any, pool: ThreadPoolExecutor) -> Move:
+def _mover(client: Client, transfer: "Transfer", values: Any, pool: ThreadPoolExecutor) -> Move:
     if transfer.direction == "down":
         client.upload("payload", values)
         return partial(_cpu_ms, partial(client.download, "payload", values.nbytes))
@@ -58,7 +54,7 @@ def _mover(client: Client, transfer: Transfer, values: Any, pool: ThreadPoolExec
     return partial(_upload_in_parts, client, pool, transfer.connections, values)
 
 
-def _time(client: Client, transfer: Transfer, values: Any, passes: int) -> tuple[float, float]:
+def _time(client: Client, transfer: "Transfer", values: Any, passes: int) -> tuple[float, float]:
     """Return the median time, and the share of it for which the client was busy."""
     with ThreadPoolExecutor(transfer.connections) as pool:
         move = _mover(client, transfer, values, pool)
@@ -67,10 +63,6 @@ def _time(client: Client, transfer: Transfer, values: Any, passes: int) -> tuple
         cpu_ms: list[float] = []
         ms = statistics.median(wall_ms(lambda: cpu_ms.append(move())) for _ in range(passes))
     return ms, statistics.median(cpu_ms) / ms
-
-
-def _running_peer() -> AbstractContextManager[Client]:
-    return running_server([sys.executable, str(Path(__file__).with_name("peer.py"))])
 
 
 def _pageable_copy_ms(values: Any) -> float:
@@ -90,26 +82,38 @@ def _pageable_copy_ms(values: Any) -> float:
     return statistics.median(wall_ms(copy) for _ in range(PASSES))
 
 
-def measure_transfer(client: Client, transfer: Transfer, backend: str, targets: bool) -> Result:
-    # Fresh values, so that an earlier row's upload is not taken for this one's.
-    values = np.random.default_rng().random(transfer.size_bytes // 8)
-    ms, busy = _time(client, transfer, values, PASSES)
-    client.request("DELETE", "/v1/arrays/payload")
-    result = Result(transfer.name, ms=ms, gb_per_s=values.nbytes / ms / 1e6)
-    result.note = f"client busy {busy:.0%}"
-    if backend != "cuda":
-        return result
+@dataclass(frozen=True)
+class Transfer:
+    """Raw bytes, at `ratio` times the speed of peer.py, or of cudaMemcpy from pageable memory."""
 
-    result.reference = transfer.reference
-    if transfer.reference == "peer":
-        with _running_peer() as peer:
-            result.reference_ms, _ = _time(peer, transfer, values, PEER_PASSES)
-    else:
-        result.reference_ms = _pageable_copy_ms(values)
-    result.ratio = result.reference_ms / ms
-    if targets:
-        result.hold_to(transfer.ratio, transfer.reference)
-    return result
+    name: str
+    direction: Literal["up", "down"]
+    connections: int
+    size_bytes: int
+    ratio: float
+    reference: Literal["peer", "memcpy"]
+
+    def measure(self, bench: Bench) -> Result:
+        client = bench.client
+        # Fresh values, so that an earlier row's upload is not taken for this one's.
+        values = np.random.default_rng().random(self.size_bytes // 8)
+        ms, busy = _time(client, self, values, PASSES)
+        client.request("DELETE", "/v1/arrays/payload")
+        result = Result(self.name, ms=ms, gb_per_s=values.nbytes / ms / 1e6)
+        result.note = f"client busy {busy:.0%}"
+        if bench.backend != "cuda":
+            return result
+
+        result.reference = self.reference
+        if self.reference == "peer":
+            with running_peer() as peer:
+                result.reference_ms, _ = _time(peer, self, values, PEER_PASSES)
+        else:
+            result.reference_ms = _pageable_copy_ms(values)
+        result.ratio = result.reference_ms / ms
+        if bench.ratio_targets:
+            result.hold_to(self.ratio, self.reference)
+        return result
 
 
 @dataclass(frozen=True)
@@ -147,16 +151,15 @@ def _go_up_and_back(client: Client, size_bytes: int) -> None:
 
 
 @cache
-def _round_trip(binary: Path, backend: str, size_bytes: int) -> _RoundTrip:
+def _round_trip(bench: Bench, size_bytes: int) -> _RoundTrip:
     """In a new daemon, where no buffer that earlier rows left can hide any growth."""
-    with running_daemon(binary, backend) as client, ThreadPoolExecutor(1) as pool:
+    with bench.new_daemon() as client, ThreadPoolExecutor(1) as pool:
 
         def some_jobs_ms() -> list[float]:
             time.sleep(0.005)
-            return client.round_trips_ms(SMALL_JOB, 20)
+            return client.round_trips_ms(SMALL_SUM, 20)
 
-        client.upload("small", np.ones(1024, np.float32))
-        client.run(SMALL_JOB)
+        check_sum(client)
         idle_jobs_ms = [ms for _ in range(50) for ms in some_jobs_ms()]
         before = peak = client.resident_bytes()
         moving = pool.submit(wall_ms, partial(_go_up_and_back, client, size_bytes))
@@ -165,40 +168,86 @@ def _round_trip(binary: Path, backend: str, size_bytes: int) -> _RoundTrip:
             jobs_ms += some_jobs_ms()
             peak = max(peak, client.resident_bytes())
         # The CPU backend keeps the array itself in host memory.
-        growth_bytes = peak - before - (size_bytes if backend == "cpu" else 0)
+        growth_bytes = peak - before - (size_bytes if bench.backend == "cpu" else 0)
         return _RoundTrip(moving.result(), growth_bytes, idle_jobs_ms, jobs_ms)
 
 
-def measure_large(binary: Path, large: LargeTransfer, backend: str, targets: bool) -> Result:
-    trip = _round_trip(binary, backend, large.size_bytes)
-    if large.subject == "memory":
-        return Result(
-            large.name,
-            "ok" if trip.growth_bytes < large.limit * MIB else "MISS",
-            ms=trip.ms,
-            gb_per_s=2 * large.size_bytes / trip.ms / 1e6,
-            target=f"grows < {large.limit:g} MiB",
-            note=f"grew {trip.growth_bytes / MIB:.0f} MiB",
+@dataclass(frozen=True)
+class LargeTransfer:
+    """One view of a huge array's way up and back, while another client runs small jobs.
+
+    The limit is on the growth of the daemon's resident memory, in MiB, or on the 99th percentile
+    of the jobs' round trips, in ms.
+    """
+
+    name: str
+    size_bytes: int
+    subject: Literal["memory", "jobs"]
+    limit: float
+
+    def measure(self, bench: Bench) -> Result:
+        trip = _round_trip(bench, self.size_bytes)
+        if self.subject == "memory":
+            return Result(
+                self.name,
+                "ok" if trip.growth_bytes < self.limit * MIB else "MISS",
+                ms=trip.ms,
+                gb_per_s=2 * self.size_bytes / trip.ms / 1e6,
+                target=f"grows < {self.limit:g} MiB",
+                note=f"grew {trip.growth_bytes / MIB:.0f} MiB",
+            )
+        ms, idle_ms = (
+            float(np.percentile(times, 99)) for times in (trip.jobs_ms, trip.idle_jobs_ms)
         )
-    ms, idle_ms = (float(np.percentile(times, 99)) for times in (trip.jobs_ms, trip.idle_jobs_ms))
-    result = limited(large.name, ms, large.limit) if targets else Result(large.name, ms=ms)
-    result.reference, result.reference_ms, result.ratio = "idle", idle_ms, idle_ms / ms
-    result.note = f"median {statistics.median(trip.jobs_ms):.3f}, worst {max(trip.jobs_ms):.1f} ms"
-    return result
+        result = bench.limited(self.name, ms, self.limit)
+        result.reference, result.reference_ms, result.ratio = "idle", idle_ms, idle_ms / ms
+        result.note = (
+            f"median {statistics.median(trip.jobs_ms):.3f}, worst {max(trip.jobs_ms):.1f} ms"
+        )
+        return result
 
 
-def measure_preview(client: Client, preview: Preview, targets: bool) -> Result:
-    client.run({"op": "random", "dtype": "float32", "shape": preview.shape, "out": "shown"})
-    fetch = partial(client.request, "GET", "/v1/arrays/shown/preview")
-    reply = fetch()
-    means = np.array(reply["mean"])
-    for corner in (0, -1):
-        starts = corner % np.array(means.shape) * reply["bin_shape"]
-        part = ",".join(map("{}:{}".format, starts, starts + reply["bin_shape"]))
-        with client.exchange("GET", f"/v1/arrays/shown/data?format=raw&slice={part}") as response:
-            expected = np.frombuffer(response.read(), np.float32).mean(dtype=np.float64)
-        if not abs(means.flat[corner] - expected) <= 1e-12:
-            raise WrongAnswerError(f"bin {part} has a mean of {expected}, not {means.flat[corner]}")
-    ms = statistics.median(wall_ms(fetch) for _ in range(PASSES))
-    client.request("DELETE", "/v1/arrays/shown")
-    return limited(preview.name, ms, preview.limit_ms) if targets else Result(preview.name, ms=ms)
+@dataclass(frozen=True)
+class Preview:
+    """The round trip of a preview of a random float32 array."""
+
+    name: str
+    shape: tuple[int, ...]
+    limit_ms: float
+
+    def measure(self, bench: Bench) -> Result:
+        client = bench.client
+        client.run({"op": "random", "dtype": "float32", "shape": self.shape, "out": "shown"})
+        fetch = partial(client.request, "GET", "/v1/arrays/shown/preview")
+        reply = fetch()
+        means = np.array(reply["mean"])
+        for corner in (0, -1):
+            starts = corner % np.array(means.shape) * reply["bin_shape"]
+            part = ",".join(map("{}:{}".format, starts, starts + reply["bin_shape"]))
+            with client.exchange(
+                "GET", f"/v1/arrays/shown/data?format=raw&slice={part}"
+            ) as response:
+                expected = np.frombuffer(response.read(), np.float32).mean(dtype=np.float64)
+            if not abs(means.flat[corner] - expected) <= 1e-12:
+                raise WrongAnswerError(
+                    f"bin {part} has a mean of {expected}, not {means.flat[corner]}"
+                )
+        ms = statistics.median(wall_ms(fetch) for _ in range(PASSES))
+        client.request("DELETE", "/v1/arrays/shown")
+        return bench.limited(self.name, ms, self.limit_ms)
+
+
+def rows(backend: str, small: bool) -> list[Row]:
+    size_bytes = 8 * 10**7 if small else 8 * 10**8
+    # Even the small one is well over the limit on growth, so that a whole copy of it would show.
+    large_bytes = 10**9 if small else 20 * 10**9
+    side = 2_000 if small else 50_000
+    return [
+        Transfer("upload", "up", 1, size_bytes, 5, "peer"),
+        Transfer("download", "down", 1, size_bytes, 3.5, "peer"),
+        Transfer("upload-parallel", "up", 8, size_bytes, 1.5, "memcpy"),
+        LargeTransfer("large-round-trip", large_bytes, "memory", limit=512),
+        LargeTransfer("large-job-latency", large_bytes, "jobs", limit=5),
+        Preview("preview-line", (side * side,), limit_ms=100),
+        Preview("preview-plane", (side, side), limit_ms=100),
+    ]

@@ -1,0 +1,78 @@
+"""The rows' random inputs, in the daemon and in the reference library, and the check of answers."""
+
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from loopback import Client, Json
+from references import Library
+from results import WrongAnswerError
+
+
+@dataclass(frozen=True)
+class Input:
+    """A resident array, uniformly random in [low, high). Rows that name the same one share it."""
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    low: int = -1
+    high: int = 1
+
+
+class Arrays:
+    def __init__(self, client: Client, library: Library) -> None:
+        self._client = client
+        self._library = library
+        self._resident: dict[Input, Json] = {}
+        self._downloaded: dict[Input, Any] = {}
+
+    def create(self, array: Input) -> Json:
+        if array not in self._resident:
+            self.keep_only([other for other in self._resident if other.name != array.name])
+            job = {
+                "op": "random",
+                "distribution": "integers" if "int" in array.dtype else "uniform",
+                "dtype": array.dtype,
+                "shape": array.shape,
+                "low": array.low,
+                "high": array.high,
+                "seed": zlib.crc32(array.name.encode()),
+                "out": array.name,
+            }
+            self._resident[array] = self._client.run(job)["result"]
+        return self._resident[array]
+
+    def fetch(self, description: Json) -> Any:
+        data = self._client.download(description["name"], description["bytes"])
+        return self._library.load(data, description["dtype"], description["shape"])
+
+    def values(self, array: Input) -> Any:
+        if array not in self._downloaded:
+            values = self.fetch(self.create(array))
+            # Constant data would hide indexing mistakes, and can run faster than real data.
+            if tuple(values.shape) != array.shape or not values.min() < values.max():
+                raise WrongAnswerError(f"{array.name} is not random data of shape {array.shape}")
+            self._downloaded[array] = values
+        return self._downloaded[array]
+
+    def relative_error(self, values: Any, expected: Any) -> float:
+        values, expected = (self._library.cast(array, "float64") for array in (values, expected))
+        return float(abs(values - expected).max() / abs(expected).max())
+
+    def check(self, answer: Json, expected: Any, dtype: str, tolerance: float) -> float:
+        """Return the answer's relative error, or raise WrongAnswerError."""
+        form, expected_form = (answer["dtype"], answer["shape"]), (dtype, list(expected.shape))
+        if form != expected_form:
+            raise WrongAnswerError(f"the result is {form}, not {expected_form}")
+        error = self.relative_error(self.fetch(answer), expected)
+        if not error <= tolerance:  # Written so that NaN fails.
+            raise WrongAnswerError(f"relative error {error:.3g}; {tolerance:.3g} is allowed")
+        return error
+
+    def keep_only(self, wanted: Collection[Input]) -> None:
+        for array in self._resident.keys() - wanted:
+            del self._resident[array]
+            self._downloaded.pop(array, None)
+            self._client.request("DELETE", f"/v1/arrays/{array.name}")

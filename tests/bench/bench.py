@@ -1,0 +1,85 @@
+"""What every row is measured with.
+
+Two processes on one card take turns, which would slow both. So every step of a row waits for its
+own work, and the daemon and the references are never busy at once.
+"""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from arrays import Arrays
+from loopback import Client, DaemonError, running_daemon
+from references import DeviceLibrary, HostLibrary, Library
+from results import Baseline, Result, Target, WrongAnswerError, limited
+
+
+class Row(Protocol):
+    """A row that has `inputs` keeps those arrays resident from their first use until its turn."""
+
+    @property
+    def name(self) -> str: ...
+
+    def measure(self, bench: "Bench") -> Result:
+        """Check the answer, then time it. Raises WrongAnswerError."""
+
+
+class Bench:
+    def __init__(self, client: Client, binary: Path, backend: str, ratio_targets: bool) -> None:
+        self.client = client
+        self.binary = binary
+        self.backend = backend
+        self.ratio_targets = ratio_targets
+        self.ceiling_gb_per_s: float | None = None
+        self._arrays: Arrays | None = None
+
+    def measure(self, row: Row, later_rows: Sequence[Row]) -> Result:
+        try:
+            return row.measure(self)
+        except WrongAnswerError as error:
+            return Result(row.name, "WRONG", problem=str(error))
+        except Exception as error:  # One broken row must not cost the others their figures.
+            return Result(row.name, "ERROR", problem=f"{type(error).__name__}: {error}")
+        finally:
+            wanted = {array for later in later_rows for array in getattr(later, "inputs", ())}
+            # A daemon that has gone is reported by the next row.
+            with suppress(OSError, DaemonError):
+                if self._arrays:
+                    self._arrays.keep_only(wanted)
+
+    def new_daemon(self, *flags: str) -> AbstractContextManager[Client]:
+        return running_daemon(self.binary, self.backend, *flags)
+
+    @cached_property
+    def library(self) -> Library:
+        if self.backend == "cpu":
+            return HostLibrary()
+        library = DeviceLibrary()
+        self.ceiling_gb_per_s = library.ceiling_gb_per_s()
+        return library
+
+    @property
+    def arrays(self) -> Arrays:
+        self._arrays = self._arrays or Arrays(self.client, self.library)
+        return self._arrays
+
+    def limited(self, name: str, ms: float, limit_ms: float) -> Result:
+        """A row whose limit holds only at the full sizes on a GPU."""
+        return limited(name, ms, limit_ms) if self.ratio_targets else Result(name, ms=ms)
+
+    def judge(self, result: Result, target: Target | None, moved_bytes: int | None) -> Result:
+        """Complete a row that has its times. A rate is worked out unless `moved_bytes` is None."""
+        assert result.ms is not None
+        assert result.reference_ms is not None
+        result.ratio = result.reference_ms / result.ms
+        if moved_bytes is not None:
+            result.gb_per_s = moved_bytes / result.ms / 1e6
+        if target and self.ratio_targets:
+            if target.baseline is Baseline.CEILING and result.gb_per_s and self.ceiling_gb_per_s:
+                result.ratio = result.gb_per_s / self.ceiling_gb_per_s
+            result.target = f">= {target.ratio:.2f} x {target.baseline.value}"
+            if not result.ratio >= target.ratio:
+                result.verdict = "MISS"
+        return result
