@@ -8,3 +8,9 @@ struct permission {
     void *context;
     const void *owner; /* where there is a line, owners take turns */
 };
+
+/* A permission with no function always holds. */
+static inline bool permission_holds(struct permission permission, struct error *error)
+{
+    return !permission.may_go_on || permission.may_go_on(permission.context, error);
+}

@@ -54,7 +54,7 @@ void verify_compare(struct verdict *verdict, enum dtype dtype, const char *actua
 
 static bool may_go_on(const struct verification *run)
 {
-    return run->permission.may_go_on(run->permission.context, run->error);
+    return permission_holds(run->permission, run->error);
 }
 
 static bool copy_to_cpu(struct verification *run, struct array *array, struct array *copy)

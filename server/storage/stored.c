@@ -107,8 +107,7 @@ static bool pass(struct file *file, int64_t bytes, struct transfer *transfer,
     bool ok = piece;
     for (; ok && bytes > 0; bytes -= PIECE_BYTES) {
         size_t length = (size_t)smaller(bytes, PIECE_BYTES);
-        ok = (!permission.may_go_on || permission.may_go_on(permission.context, error)) &&
-             file_read(file, piece, length, error) &&
+        ok = permission_holds(permission, error) && file_read(file, piece, length, error) &&
              (!transfer || transfer_write(transfer, piece, length, error));
     }
     free(piece);

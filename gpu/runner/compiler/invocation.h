@@ -12,9 +12,3 @@ struct outcome {
 
 struct outcome invoke_compiler(const struct buffer *request, const struct build_options *options,
                                struct permission permission, struct error *error);
-
-/* A permission with no function always holds. */
-static inline bool permission_holds(struct permission permission, struct error *error)
-{
-    return !permission.may_go_on || permission.may_go_on(permission.context, error);
-}
