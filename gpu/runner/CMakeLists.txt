@@ -1,4 +1,4 @@
-target_sources(gpu PRIVATE child.c protocol.c remote.c runners.c)
+target_sources(gpu PRIVATE builds.c child.c module.c protocol.c remote.c runners.c)
 
 add_subdirectory(compiler)
 

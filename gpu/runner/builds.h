@@ -5,17 +5,8 @@
 #pragma once
 
 #include "gpu/core/permission.h"
+#include "gpu/runner/compiler/options.h"
 #include "gpu/runner/module.h"
-
-#define COMPILER_PROGRAM "gpujobd-compiler"
-
-struct build_options {
-    int compute_capability;
-    int max_processes; /* more compiles wait, and their permissions' owners take turns */
-    double max_compile_ms;
-    int64_t max_memory_bytes;
-    int64_t cache_bytes;
-};
 
 struct builds;
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
@@ -15,9 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-struct path {
-    char text[PATH_MAX];
-};
+#include "gpu/core/path.h"
 
 static struct path beside_daemon(const char *program)
 {

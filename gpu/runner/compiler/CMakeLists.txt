@@ -1,4 +1,4 @@
-target_sources(gpu PRIVATE ../builds.c ../module.c invocation.c protocol.c)
+target_sources(gpu PRIVATE invocation.c protocol.c)
 
 if(CUDAToolkit_FOUND)
     add_subdirectory(program)

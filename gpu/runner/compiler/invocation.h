@@ -2,7 +2,9 @@
 #pragma once
 
 #include "gpu/core/buffer.h"
-#include "gpu/runner/builds.h"
+#include "gpu/core/permission.h"
+#include "gpu/runner/compiler/options.h"
+#include "gpu/runner/module.h"
 
 struct outcome {
     struct module *module; /* a reference; NULL with the error set */

@@ -6,7 +6,8 @@
 #pragma once
 
 #include "gpu/core/buffer.h"
-#include "gpu/runner/builds.h"
+#include "gpu/runner/compiler/options.h"
+#include "gpu/runner/module.h"
 
 #define REPLY_MAX_BYTES (64 * MIB)
 #define REPLY_MAX_DIAGNOSTICS 50

@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gpu/core/embedded.h"
 #include "gpu/core/macros.h"
-#include "gpu/cuda/compiler.h"
 
 #define NAME_CHARACTERS IDENTIFIER_CHARACTERS "./-+"
 

@@ -10,15 +10,6 @@
     "const volatile struct enum class typename __restrict__ __restrict __grid_constant__"
 #define TYPE_WORDS "void bool char short int long float double signed unsigned"
 
-bool tokens_mention(const struct token *first, const struct token *end, const char *words)
-{
-    for (const struct token *token = first; token < end; token++) {
-        if (is_among(token->text, words))
-            return true;
-    }
-    return false;
-}
-
 /* Past the token, and past all that it encloses if it opens a bracket. */
 static const struct token *past_group(const struct token *token)
 {

@@ -30,9 +30,6 @@ struct outline outline_scan(struct tokens code);
 /* What a class declares directly. NULL if it is no class. */
 struct declaration *outline_members(const struct declaration *declaration);
 
-/* Whether one of `words`, which spaces separate, is among the tokens. */
-bool tokens_mention(const struct token *first, const struct token *end, const char *words);
-
 /*
  * These take a name as the compiler gives it: "lab::scale<float>". The first returns `count` names,
  * each NULL if the parameter has none or the declarations disagree.

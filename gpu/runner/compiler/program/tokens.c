@@ -161,6 +161,15 @@ const struct token *token_past_directive(const struct token *token)
     return end;
 }
 
+bool tokens_mention(const struct token *first, const struct token *end, const char *words)
+{
+    for (const struct token *token = first; token < end; token++) {
+        if (is_among(token->text, words))
+            return true;
+    }
+    return false;
+}
+
 void tokens_blank(char *text, const struct token *first, const struct token *end)
 {
     for (const struct token *token = first; token < end; token++) {

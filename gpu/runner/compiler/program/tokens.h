@@ -35,5 +35,8 @@ int token_if_depth_change(const struct token *token);
 /* Past the last token of the directive that holds this one. */
 const struct token *token_past_directive(const struct token *token);
 
+/* Whether one of `words`, which spaces separate, is among the tokens. */
+bool tokens_mention(const struct token *first, const struct token *end, const char *words);
+
 /* Overwrites the tokens in their text with spaces. Lines keep their numbers. */
 void tokens_blank(char *text, const struct token *first, const struct token *end);
