@@ -1,22 +1,71 @@
-"""Small jobs over HTTP."""
+"""Small jobs over HTTP, sent by load.c to the daemon and to peer.py."""
 
+import json
+import subprocess
 from dataclasses import dataclass
 
 from bench import Bench, Row
-from results import Result
-from small_jobs import SMALL_SUM, sum_round_trip_ms
+from loopback import PATIENCE_S, Client, DaemonError, running_peer
+from results import Result, expect_bytes
+from small_jobs import RUNS, SMALL_SUM, check_sum, upload_terms
+
+LENGTH = 1024
+RUN_MS = 500
 
 
 @dataclass(frozen=True)
-class Latency:
-    """One client's median round trip for adding two resident float32 vectors."""
+class _Figures:
+    jobs_per_s: float
+    median_ms: float
+    p99_ms: float
+
+
+def _load(bench: Bench, server: Client, clients: int) -> _Figures:
+    """The terms are fresh, so the sum that is checked afterwards is the timed jobs' own."""
+    expected = upload_terms(server, LENGTH)
+    program = bench.binary.parent / "tests/bench/load"
+    command = [str(word) for word in (program, server.port, clients, RUN_MS, json.dumps(SMALL_SUM))]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE_S)
+    if run.returncode != 0:
+        raise DaemonError(run.stderr.strip())
+    expect_bytes(server, "answer", expected)
+    return _Figures(**json.loads(run.stdout))
+
+
+@dataclass(frozen=True)
+class SmallJobs:
+    """Clients that each add two resident float32 vectors, again and again.
+
+    The time is one client's median round trip, or else the time from one reply to the next.
+    """
 
     name: str
-    length: int
+    clients: int
+    ratio: float
 
     def measure(self, bench: Bench) -> Result:
-        return Result(self.name, ms=sum_round_trip_ms(bench.client, SMALL_SUM, self.length))
+        ours = self._best_run(bench, bench.client)
+        result = Result(self.name, ms=self._ms(ours))
+        result.note = f"{ours.jobs_per_s:,.0f} jobs/s, p99 {ours.p99_ms:.3f} ms"
+        if bench.backend != "cuda":
+            return result
+
+        with running_peer() as peer:
+            theirs = self._best_run(bench, peer)
+        result.reference, result.reference_ms = "peer", self._ms(theirs)
+        result.ratio = self._ms(theirs) / self._ms(ours)
+        result.note += f"; peer {theirs.jobs_per_s:,.0f} jobs/s"
+        if bench.ratio_targets:
+            result.hold_to(self.ratio, "peer")
+        return result
+
+    def _best_run(self, bench: Bench, server: Client) -> _Figures:
+        check_sum(server, SMALL_SUM, LENGTH)
+        return min((_load(bench, server, self.clients) for _ in range(RUNS)), key=self._ms)
+
+    def _ms(self, figures: _Figures) -> float:
+        return figures.median_ms if self.clients == 1 else 1e3 / figures.jobs_per_s
 
 
 def rows(backend: str, small: bool) -> list[Row]:
-    return [Latency("latency", 1024)]
+    return [SmallJobs("latency", 1, 1 / 0.6), SmallJobs("throughput", 64, 7)]

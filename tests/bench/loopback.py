@@ -32,7 +32,7 @@ class Client:
     """Each request has a connection to itself, so a row that fails leaves nothing to the next."""
 
     def __init__(self, port: int, pid: int) -> None:
-        self._port = port
+        self.port = port
         self._pid = pid
         self._staging: Bytes = np.empty(0, np.uint8)
 
@@ -40,7 +40,7 @@ class Client:
     def exchange(
         self, method: str, path: str, body: Body = None, headers: Mapping[str, str] | None = None
     ) -> Iterator[http.client.HTTPResponse]:
-        connection = http.client.HTTPConnection(HOST, self._port, timeout=2 * PATIENCE_S)
+        connection = http.client.HTTPConnection(HOST, self.port, timeout=2 * PATIENCE_S)
         with closing(connection):
             connection.request(method, path, body, headers or {})
             yield connection.getresponse()
@@ -87,7 +87,7 @@ class Client:
         return int(status.partition("VmRSS:")[2].split()[0]) * 1024
 
     def connect(self) -> socket.socket:
-        return socket.create_connection((HOST, self._port), PATIENCE_S)
+        return socket.create_connection((HOST, self.port), PATIENCE_S)
 
     def descriptors(self) -> int:
         return len(list(Path(f"/proc/{self._pid}/fd").iterdir()))
@@ -96,7 +96,7 @@ class Client:
         """Time a job on a bare socket, because http.client takes longer than the daemon does."""
         body = json.dumps(job)
         path = "/v1/jobs" if waits else "/v1/jobs?wait=0"
-        head = f"POST {path} HTTP/1.1\r\nHost: {HOST}:{self._port}\r\nContent-Length: {len(body)}"
+        head = f"POST {path} HTTP/1.1\r\nHost: {HOST}:{self.port}\r\nContent-Length: {len(body)}"
         request = f"{head}\r\n\r\n{body}".encode()
         times_ms = []
         with self.connect() as connection:

@@ -1,6 +1,6 @@
 """The server that a lab would write for itself: aiohttp and CuPy, with the arrays in a dict.
 
-It takes the daemon's own requests for raw bytes, so that one client can time both.
+It takes the daemon's own requests for raw bytes and simple jobs, so that one client can time both.
 """
 
 import asyncio
@@ -15,7 +15,10 @@ import numpy as np
 from aiohttp import web
 from loopback import HOST
 
+OPS = {"add": cupy.add, "subtract": cupy.subtract, "multiply": cupy.multiply}
+
 arrays: dict[str, Any] = {}
+started, ended = cupy.cuda.Event(), cupy.cuda.Event()
 
 
 async def upload(request: web.Request) -> web.Response:
@@ -29,14 +32,33 @@ async def download(request: web.Request) -> web.Response:
     return web.Response(body=cupy.asnumpy(arrays[request.match_info["name"]]).tobytes())
 
 
+async def run_job(request: web.Request) -> web.Response:
+    job = await request.json()
+    op, a, b = OPS[job["op"]], arrays[job["a"]], arrays[job["b"]]
+    started.record()
+    result = arrays[job["out"]] = op(a, b)
+    ended.record()
+    ended.synchronize()
+    return web.json_response(
+        {
+            "status": "succeeded",
+            "result": {"name": job["out"], "shape": result.shape, "bytes": result.nbytes},
+            "timings": {"kernel_ms": cupy.cuda.get_elapsed_time(started, ended)},
+        }
+    )
+
+
 def main() -> None:
     application = web.Application(client_max_size=2**40)
     application.router.add_put("/v1/arrays/{name}", upload)
     application.router.add_get("/v1/arrays/{name}/data", download)
+    application.router.add_post("/v1/jobs", run_job)
     loops = importlib.import_module("uvloop") if importlib.util.find_spec("uvloop") else asyncio
     listener = socket.create_server((HOST, 0))
     print(f"listening on http://{HOST}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-    web.run_app(application, sock=listener, loop=loops.new_event_loop(), print=None)
+    web.run_app(
+        application, sock=listener, loop=loops.new_event_loop(), print=None, access_log=None
+    )
 
 
 if __name__ == "__main__":
