@@ -6,6 +6,7 @@
 
 #include "api/formats/json_parser.h"
 #include "api/formats/transcoder.h"
+#include "gpu/core/utf8.h"
 
 #define PARSE_FLAGS (JSON_DECODE_ANY | JSON_REJECT_DUPLICATES)
 #define WRITE_FLAGS (JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(9))
@@ -106,27 +107,6 @@ const char *document_kind(const json_t *value)
     return kinds[json_typeof(value)];
 }
 
-/* Of the UTF-8 character that starts the text; 0 if it is not one. */
-static size_t character_length(const char *text)
-{
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return 1;
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3f);
-    }
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-    return bytes[0] >= 0xc0 && bytes[0] < 0xf8 && code >= least[length] && code <= 0x10ffff &&
-                   !is_surrogate
-               ? length
-               : 0;
-}
-
 json_t *document_text(const char *text)
 {
     if (!text)
@@ -135,10 +115,10 @@ json_t *document_text(const char *text)
     if (string)
         return string;
     struct buffer plain = {0};
-    for (const char *c = text; *c;) {
-        size_t length = character_length(c);
-        buffer_append(&plain, length ? c : "?", length ? length : 1);
-        c += length ? length : 1;
+    for (const char *end = text + strlen(text); text < end;) {
+        const char *start = text;
+        bool is_stray = utf8_next(&text, end) == NOT_A_CHARACTER;
+        buffer_append(&plain, is_stray ? "?" : start, (size_t)(text - start));
     }
     string = plain.failed ? NULL : json_string(plain.data);
     buffer_free(&plain);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "clients/cli/display/text.h"
+#include "gpu/core/utf8.h"
 
 static size_t token_length(const char *text)
 {
@@ -87,7 +87,7 @@ void append_quoted(struct buffer *json, const char *text, size_t length)
     buffer_append_text(json, "\"");
     for (const char *end = text + length; text < end;) {
         const char *start = text;
-        int32_t character = text_next_character(&text, end);
+        int32_t character = utf8_next(&text, end);
         if (character == NOT_A_CHARACTER)
             buffer_append_text(json, "\\ufffd");
         else if (character < ' ' || character == '"' || character == '\\')

@@ -2,10 +2,10 @@
 
 #include <csv.h>
 #include <ctype.h>
-#include <jansson.h>
 #include <string.h>
 
 #include "api/formats/transcoder.h"
+#include "gpu/core/utf8.h"
 
 #define GUARD '\''
 #define FORMULA_STARTS "=+-@"
@@ -19,10 +19,11 @@ static bool needs_guard(struct cell name)
 
 static bool is_utf8(struct cell cell)
 {
-    json_t *string = json_stringn(cell.text, cell.length);
-    bool is_valid = string;
-    json_decref(string);
-    return is_valid;
+    for (const char *end = cell.text + cell.length; cell.text < end;) {
+        if (utf8_next(&cell.text, end) == NOT_A_CHARACTER)
+            return false;
+    }
+    return true;
 }
 
 const char *name_from_cell(struct cell cell, struct arena *arena, struct error *error)

@@ -9,6 +9,7 @@
 #include <wchar.h>
 
 #include "gpu/core/macros.h"
+#include "gpu/core/utf8.h"
 
 bool text_is_screen(FILE *stream)
 {
@@ -19,27 +20,6 @@ bool text_is_screen(FILE *stream)
 bool text_is_unicode(void)
 {
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-}
-
-int32_t text_next_character(const char **text, const char *end)
-{
-    static const int32_t least[] = {0, 0x80, 0x800, 0x10000};
-    unsigned char lead = (unsigned char)*(*text)++;
-    if (lead < 0x80)
-        return lead;
-    int count = lead >= 0xf0 ? 3 : lead >= 0xe0 ? 2 : 1;
-    if (lead < 0xc0 || lead > 0xf4 || end - *text < count)
-        return NOT_A_CHARACTER;
-    int32_t character = lead & (0x3f >> count);
-    for (int i = 0; i < count; i++) {
-        if (((*text)[i] & 0xc0) != 0x80)
-            return NOT_A_CHARACTER;
-        character = character << 6 | ((*text)[i] & 0x3f);
-    }
-    if (character < least[count] || character > 0x10ffff || (character & ~0x7ff) == 0xd800)
-        return NOT_A_CHARACTER;
-    *text += count;
-    return character;
 }
 
 static bool is_harmless(int32_t character)
@@ -60,7 +40,7 @@ void text_append_safely(struct buffer *line, const char *text, size_t length)
 {
     for (const char *end = text + length; text < end;) {
         const char *start = text;
-        int32_t character = text_next_character(&text, end);
+        int32_t character = utf8_next(&text, end);
         if (is_harmless(character))
             buffer_append(line, start, (size_t)(text - start));
         else if (character == '\n')
@@ -77,7 +57,7 @@ static int measure(const char **text, int columns)
 {
     int width = 0;
     for (const char *next = *text, *end = next + strlen(next); next < end; *text = next) {
-        int added = abs(wcwidth(text_next_character(&next, end)));
+        int added = abs(wcwidth(utf8_next(&next, end)));
         if (added > columns - width)
             break;
         width += added;
@@ -148,7 +128,7 @@ void text_print_lines(FILE *stream, const char *text, size_t length)
 void text_print_json(FILE *stream, const char *json)
 {
     for (const char *end = json + strlen(json); json < end;) {
-        int32_t found = text_next_character(&json, end);
+        int32_t found = utf8_next(&json, end);
         unsigned character = found == NOT_A_CHARACTER ? 0xfffd : (unsigned)found;
         if (character > 0xffff)
             fprintf(stream, "\\u%04x\\u%04x", 0xd7c0 + (character >> 10),

@@ -4,21 +4,15 @@
  */
 #pragma once
 
-#include <stdint.h>
 #include <stdio.h>
 
 #include "gpu/core/buffer.h"
-
-#define NOT_A_CHARACTER (-1)
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
 
 /* Whether it is a terminal that takes escape sequences. */
 bool text_is_screen(FILE *stream);
 bool text_is_unicode(void);
-
-/* Decodes UTF-8, and advances. A stray byte is NOT_A_CHARACTER. */
-int32_t text_next_character(const char **text, const char *end);
 
 void text_append_safely(struct buffer *line, const char *text, size_t length);
 
