@@ -1,10 +1,10 @@
 #include "api/document.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "api/formats/json_parser.h"
+#include "api/formats/json_words.h"
 #include "api/formats/transcoder.h"
 #include "gpu/core/utf8.h"
 
@@ -20,36 +20,13 @@ static bool parse_awkward(const char *word, struct scalar *scalar)
            (is_whole && scalar_parse(word, scalar) && scalar_dtype(*scalar) != DTYPE_INT64);
 }
 
-/* A whole string, a whole word, or else one character. */
-static size_t token_length(const char *text, size_t length)
+static bool is_awkward(const char *text, size_t length)
 {
-    size_t end = 1;
-    if (*text == '"') {
-        while (end < length && text[end] != '"')
-            end += text[end] == '\\' ? 2 : 1;
-        return end < length ? end + 1 : length;
-    }
-    if (!isalnum((unsigned char)*text) && *text != '-')
-        return 1;
-    while (end < length &&
-           (isalnum((unsigned char)text[end]) || (text[end] && strchr(".+-", text[end]))))
-        end++;
-    return end;
-}
-
-static void quote_awkward_numbers(const char *text, size_t length, struct buffer *quoted)
-{
-    for (size_t start = 0, span = 0; start < length; start += span) {
-        span = token_length(text + start, length - start);
-        char word[MAX_WORD];
-        size_t kept = span < sizeof word ? span : 0;
-        memcpy(word, text + start, kept);
-        word[kept] = '\0';
-        if (parse_awkward(word, &(struct scalar){0}))
-            buffer_printf(quoted, "\"%s\"", word);
-        else
-            buffer_append(quoted, text + start, span);
-    }
+    char word[MAX_WORD];
+    if (length >= sizeof word)
+        return false;
+    *(char *)mempcpy(word, text, length) = '\0';
+    return parse_awkward(word, &(struct scalar){0});
 }
 
 static json_t *parse_utf8(const char *text, size_t length, struct error *error)
@@ -63,7 +40,7 @@ static json_t *parse_utf8(const char *text, size_t length, struct error *error)
     json_t *document = json_loadb(text, length, PARSE_FLAGS, &problem);
     if (!document) {
         struct buffer quoted = {0};
-        quote_awkward_numbers(text, length, &quoted);
+        json_quote_words(text, length, is_awkward, &quoted);
         if (!quoted.failed && quoted.length != length)
             document = json_loadb(quoted.data, quoted.length, PARSE_FLAGS, &problem);
         buffer_free(&quoted);

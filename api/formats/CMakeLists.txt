@@ -22,6 +22,7 @@ target_sources(api PRIVATE
     json_list.c
     json_parser.c
     json_reader.c
+    json_words.c
     json_writer.c
     nested.c
     npy.c

@@ -5,17 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "api/formats/json_words.h"
 #include "gpu/core/utf8.h"
-
-static size_t token_length(const char *text)
-{
-    size_t length = 1;
-    if (*text != '"')
-        return strchr("-0123456789", *text) ? strspn(text, "0123456789+-.eE") : 1;
-    while (text[length] && text[length] != '"')
-        length += text[length] == '\\' && text[length + 1] ? 2 : 1;
-    return length + (text[length] != '\0');
-}
 
 static bool is_huge_integer(const char *token, size_t length)
 {
@@ -25,22 +16,13 @@ static bool is_huge_integer(const char *token, size_t length)
     return errno == ERANGE && end == token + length;
 }
 
-json_t *parse_json(const char *text, size_t length)
+json_t *parse_json(const char *text)
 {
-    struct buffer copy = {0};
     struct buffer quoted = {0};
-    buffer_append(&copy, text, length);
-    for (const char *token = copy.data; token && *token; token += length) {
-        length = token_length(token);
-        if (is_huge_integer(token, length))
-            append_quoted(&quoted, token, length);
-        else
-            buffer_append(&quoted, token, length);
-    }
+    json_quote_words(text, strlen(text), is_huge_integer, &quoted);
     json_t *document = quoted.data && !quoted.failed
                            ? json_loads(quoted.data, JSON_DECODE_ANY | JSON_ALLOW_NUL, NULL)
                            : NULL;
-    buffer_free(&copy);
     buffer_free(&quoted);
     return document;
 }

@@ -11,7 +11,7 @@
 #include "gpu/core/shape.h"
 
 /* An integer too large for jansson becomes a string of its digits. NULL unless it is JSON. */
-json_t *parse_json(const char *text, size_t length);
+json_t *parse_json(const char *text);
 
 /* By a path such as "timings.kernel_ms". What is absent or null gives NULL, "", NaN or 0. */
 json_t *value_at(const json_t *object, const char *path);

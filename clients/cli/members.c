@@ -25,7 +25,7 @@ static bool append_number(struct buffer *json, const char *text, size_t length, 
 
 static bool append_document(struct buffer *json, const char *word, struct error *error)
 {
-    json_t *document = parse_json(word, strlen(word));
+    json_t *document = parse_json(word);
     if (!document)
         return fail(error, ERROR_INVALID_REQUEST, "\"%.200s\" is not JSON", word);
     json_decref(document);

@@ -233,7 +233,7 @@ bool exchange_perform(struct exchange *exchange, const struct endpoint *endpoint
     if (exchange->result != CURLE_OK)
         return false;
     if (exchange->reply.data && *exchange->reply.data == '{')
-        exchange->document = parse_json(exchange->reply.data, exchange->reply.length);
+        exchange->document = parse_json(exchange->reply.data);
     if (exchange->status / 100 != 2)
         return false;
     if (exchange->is_range && exchange->moved != exchange->file.length)
