@@ -30,11 +30,9 @@ static bool start(struct encoder *encoder, struct error *error)
 struct encoder *encoder_create(enum format format, enum dtype dtype, const struct shape *shape,
                                struct array_source source, struct error *error)
 {
-    struct encoder *encoder = malloc(sizeof *encoder);
-    if (!encoder) {
-        (void)fail_host_memory(error);
+    struct encoder *encoder = allocate_zeroed(sizeof *encoder, error);
+    if (!encoder)
         return NULL;
-    }
     *encoder = (struct encoder){.type = &codecs[format].writer,
                                 .writer = {.dtype = dtype, .shape = *shape, .source = source},
                                 .length = -1};

@@ -337,11 +337,9 @@ static bool scan_items(struct json_parser *parser, const char **next, const char
 
 struct json_parser *json_parser_create(json_listener *listener, void *context, struct error *error)
 {
-    struct json_parser *parser = malloc(sizeof *parser);
-    if (!parser) {
-        (void)fail_host_memory(error);
+    struct json_parser *parser = allocate_zeroed(sizeof *parser, error);
+    if (!parser)
         return NULL;
-    }
     *parser = (struct json_parser){
         .listener = listener, .context = context, .place = {1, 1}, .after_value = {EXPECT_END}};
     return parser;

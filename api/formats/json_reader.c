@@ -167,11 +167,9 @@ static void destroy(void *context)
 
 static void *create(const struct format_hints *hints, struct array_sink sink, struct error *error)
 {
-    struct reader *reader = malloc(sizeof *reader);
-    if (!reader) {
-        (void)fail_host_memory(error);
+    struct reader *reader = allocate_zeroed(sizeof *reader, error);
+    if (!reader)
         return NULL;
-    }
     *reader = (struct reader){.hints = *hints, .sink = sink, .handler = take_data};
     reader->parser = json_parser_create(take_event, reader, error);
     reader->nested = nested_create(error);

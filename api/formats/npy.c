@@ -85,11 +85,9 @@ static bool (*const stage_readers[])(struct reader *reader, struct error *error)
 
 static void *create(const struct format_hints *hints, struct array_sink sink, struct error *error)
 {
-    struct reader *reader = malloc(sizeof *reader);
-    if (!reader) {
-        (void)fail_host_memory(error);
+    struct reader *reader = allocate_zeroed(sizeof *reader, error);
+    if (!reader)
         return NULL;
-    }
     *reader = (struct reader){.hints = hints, .sink = sink, .stage_end = LENGTH_OFFSET};
     return reader;
 }

@@ -12,11 +12,9 @@ static void *create(const struct format_hints *hints, struct array_sink sink, st
         error_blame(error, hints->has_dtype ? "shape" : "dtype");
         return NULL;
     }
-    struct element_stream *stream = malloc(sizeof *stream);
-    if (!stream) {
-        (void)fail_host_memory(error);
+    struct element_stream *stream = allocate_zeroed(sizeof *stream, error);
+    if (!stream)
         return NULL;
-    }
     struct element_layout layout = {.dtype = hints->dtype, .shape = hints->shape};
     if (!element_stream_begin(stream, &layout, hints->body_bytes, sink, error)) {
         free(stream);
