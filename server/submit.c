@@ -86,13 +86,6 @@ struct job *submit_job(struct server *server, struct job *job, struct error *err
     return NULL;
 }
 
-struct job *submit(struct server *server, struct workspace *workspace, struct plan *plan,
-                   struct error *error)
-{
-    struct job *job = job_create(workspace, plan, error);
-    return job ? submit_job(server, job, error) : NULL;
-}
-
 static bool is_wanted(void *context, struct error *error)
 {
     const struct job *job = context;

@@ -4,12 +4,10 @@
 #include "server/server.h"
 
 /*
- * Binds the plan's names, checks it, and queues it, as one step under the workspace's lock; else
- * a job could queue ahead of the one that it depends on. Takes the plan, and gives a reference.
+ * Binds the names of a job fresh from job_create, checks it, and queues it, as one step under the
+ * workspace's lock; else a job could queue ahead of the one that it depends on. It gives the job
+ * back, or else frees it.
  */
-struct job *submit(struct server *server, struct workspace *workspace, struct plan *plan,
-                   struct error *error);
-/* The same for a job fresh from job_create. It gives the job back, or else frees it. */
 struct job *submit_job(struct server *server, struct job *job, struct error *error);
 
 /* The compile pool's function, with the server as its context. */

@@ -144,10 +144,12 @@ static struct job *submit_transpose(struct request *request, struct array *array
     statement->arguments[0].operand = (struct operand){OPERAND_ARRAY, .array = array};
     plan->label = "upload in Fortran order";
     statement->out = arena_copy(&plan->arena, request->subject, strlen(request->subject), error);
-    if (statement->out)
-        return submit(request->server, request->workspace, plan, error);
-    plan_destroy(plan);
-    return NULL;
+    if (!statement->out) {
+        plan_destroy(plan);
+        return NULL;
+    }
+    struct job *job = request_create_job(request, plan);
+    return job ? submit_job(request->server, job, error) : NULL;
 }
 
 /* A job turns the array over on the device, and gives it its name even if the client hangs up. */

@@ -1,11 +1,13 @@
 """The log's entries, and the request ids that lead to them."""
 
+import io
 import json
 import os
 import re
 from contextlib import closing, suppress
 from datetime import datetime
 
+import numpy as np
 import pytest
 from harness.access import log_entries, log_entry
 from harness.client import ENDLESS, Client
@@ -43,6 +45,13 @@ def test_a_previews_job_has_the_id_of_its_request(daemon, client):
     client.run("arange", stop=1000, out="x")
     entry = log_entry(daemon, client.request("GET", "/v1/arrays/x/preview"))
     assert (entry["event"], entry["op"]) == ("job", "preview")
+
+
+def test_the_job_of_an_upload_in_fortran_order_has_the_id_of_its_request(daemon, client):
+    file = io.BytesIO()
+    np.save(file, np.zeros((2, 3), order="F"))
+    entry = log_entry(daemon, client.request("PUT", "/v1/arrays/x", file.getvalue()))
+    assert (entry["event"], entry["op"]) == ("job", "transpose")
 
 
 def test_a_refusal_has_one_entry_that_quotes_nothing(daemon, client):

@@ -162,8 +162,8 @@ static bool run(const void *context, struct error *error)
 {
     const struct sum *sum = context;
     struct plan *plan = job_decode(sum->job, strlen(sum->job), error);
-    struct job *job = plan ? submit(server, workspace, plan, error) : NULL;
-    if (!job)
+    struct job *job = plan ? job_create(workspace, plan, error) : NULL;
+    if (!job || !submit_job(server, job, error))
         return false;
     cr_assert(queue_await(server->queue, job, clock_now_ms() + PATIENCE_MS));
     error_adopt(error, &job->outcome.error);
