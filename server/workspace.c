@@ -1,6 +1,5 @@
 #include "server/workspace.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,18 +42,6 @@ void workspaces_destroy(struct workspaces *registry)
         destroy(registry->sorted[i]);
     pthread_mutex_destroy(&registry->lock);
     free(registry);
-}
-
-bool workspace_check_name(const char *name, struct error *error)
-{
-    size_t length = name_span(name);
-    while (name[length] == '-')
-        length += 1 + name_span(name + length + 1);
-    return (isalpha((unsigned char)*name) && length <= NAME_MAX_LENGTH && !name[length]) ||
-           fail(error, ERROR_INVALID_REQUEST,
-                "\"%.140s\" is not a valid workspace: use a letter, then up to %d letters, digits, "
-                "underscores and hyphens",
-                name, NAME_MAX_LENGTH - 1);
 }
 
 /* Where the name is, or would go. */

@@ -40,8 +40,6 @@ struct workspaces *workspaces_create(int64_t default_quota_bytes, struct error *
 /* Takes NULL too. Frees every array. */
 void workspaces_destroy(struct workspaces *registry);
 
-bool workspace_check_name(const char *name, struct error *error);
-
 /* Finds or creates it, and gives a reference. Keep that while you hold any of its arrays. */
 struct workspace *workspace_open(struct workspaces *registry, const char *name,
                                  struct error *error);

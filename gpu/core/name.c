@@ -53,3 +53,15 @@ bool name_check(const char *name, struct error *error)
                 "lasts only for its job",
                 name);
 }
+
+bool name_check_workspace(const char *name, struct error *error)
+{
+    size_t length = name_span(name);
+    while (name[length] == '-')
+        length += 1 + name_span(name + length + 1);
+    return (isalpha((unsigned char)*name) && length <= NAME_MAX_LENGTH && !name[length]) ||
+           fail(error, ERROR_INVALID_REQUEST,
+                "\"%.140s\" is not a valid workspace: use a letter, then up to %d letters, digits, "
+                "underscores and hyphens",
+                name, NAME_MAX_LENGTH - 1);
+}

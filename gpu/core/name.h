@@ -1,4 +1,4 @@
-/* Names of arrays. They are identifiers, so that any array can stand in an expression. */
+/* The rules for names. An array's is an identifier, so that it can stand in an expression. */
 #pragma once
 
 #include "gpu/core/error.h"
@@ -17,3 +17,6 @@ bool name_check(const char *name, struct error *error);
 
 /* A kernel never stands in an expression, so no name is reserved: it may be called pi. */
 bool name_check_kernel(const char *name, struct error *error);
+
+/* Nor does a workspace, whose name may also have hyphens. */
+bool name_check_workspace(const char *name, struct error *error);

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "server/workspace.h"
-
 #define USAGE "gpujobd token WORKSPACE --tokens FILE [--role user|monitor|admin]"
 
 /* Takes "FLAG VALUE" or "FLAG=VALUE", and leaves `*next` at the last word that it took. */
@@ -43,7 +41,7 @@ bool token_command_parse(struct token_command *command, char **arguments, struct
         return fail(error, ERROR_INVALID_REQUEST, "%s is missing; use: " USAGE,
                     workspace ? "--tokens" : "the workspace");
     snprintf(command->caller.workspace, sizeof command->caller.workspace, "%s", workspace);
-    return workspace_check_name(workspace, error) && role_parse(role, &command->caller.role, error);
+    return name_check_workspace(workspace, error) && role_parse(role, &command->caller.role, error);
 }
 
 bool token_command_run(const struct token_command *command, struct error *error)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gnutls/crypto.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,6 @@
 
 #include "gpu/core/buffer.h"
 #include "server/access/secret_file.h"
-#include "server/workspace.h"
 
 #define DIGEST_BYTES 32
 #define DIGEST_PREFIX "sha256:"
@@ -71,7 +71,7 @@ static bool parse_line(char *line, struct entry *entry, struct error *error)
     if (!digest || strtok_r(NULL, BLANKS, &rest) || !parse_digest(digest, entry->digest))
         return fail(error, ERROR_INVALID_REQUEST,
                     "expected \"WORKSPACE ROLE sha256:DIGEST\", as `gpujobd token` writes it");
-    if (!workspace_check_name(workspace, &(struct error){0}))
+    if (!name_check_workspace(workspace, &(struct error){0}))
         return fail(error, ERROR_INVALID_REQUEST, "the first word is not a workspace's name");
     snprintf(entry->caller.workspace, sizeof entry->caller.workspace, "%s", workspace);
     return role_parse(role, &entry->caller.role, error);

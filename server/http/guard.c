@@ -104,7 +104,7 @@ static bool choose_workspace(struct request *request)
                     "X-Workspace",
                     caller->workspace);
     bool is_all = request->route->spans_workspaces && strcmp(name, "*") == 0;
-    if (!is_all && !workspace_check_name(name, &request->error))
+    if (!is_all && !name_check_workspace(name, &request->error))
         return false;
     request->workspace_name = is_all ? NULL : name;
     return true;

@@ -9,7 +9,7 @@
 /* The subject names the workspace, whichever the request came from. */
 static struct workspace *open_subject(struct request *request)
 {
-    if (!workspace_check_name(request->subject, &request->error))
+    if (!name_check_workspace(request->subject, &request->error))
         return NULL;
     workspace_release(request->workspace);
     request->workspace =

@@ -16,7 +16,6 @@
 #include "api/document.h"
 #include "gpu/core/log.h"
 #include "gpu/core/name.h"
-#include "server/workspace.h"
 
 static const struct {
     const char *folder;
@@ -233,7 +232,7 @@ static void visit_item(struct walk *walk, const char *name)
 
 static void visit_workspace(struct walk *walk, const char *name)
 {
-    if (!workspace_check_name(name, &(struct error){0}))
+    if (!name_check_workspace(name, &(struct error){0}))
         return;
     struct item *item = &walk->item;
     *item = (struct item){item->folder, name, ITEM_SETTINGS, ""};
