@@ -2,14 +2,14 @@ pkg_check_modules(Microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.75)
 pkg_check_modules(GnuTLS REQUIRED IMPORTED_TARGET gnutls)
 
 add_library(server STATIC
+    address.c
     after.c
     catalog.c
     config.c
     event_log.c
-    gaps.c
     eviction.c
+    gaps.c
     history.c
-    http/address.c
     http/arrays.c
     http/body.c
     http/conditional.c
@@ -36,6 +36,7 @@ add_library(server STATIC
     http/workspaces.c
     job.c
     line.c
+    lookup.c
     multipart.c
     outcome.c
     pool.c

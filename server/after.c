@@ -1,6 +1,6 @@
 #include "server/after.h"
 
-#include "server/journal/lookup.h"
+#include "server/lookup.h"
 
 static bool fail_after(const char *id, struct error *error)
 {

@@ -7,7 +7,7 @@
 #include "gpu/core/log.h"
 #include "gpu/exec/device.h"
 #include "server/access/credentials.h"
-#include "server/http/address.h"
+#include "server/address.h"
 #include "server/promise.h"
 
 struct config {

@@ -29,6 +29,11 @@ bool format_parse(const char *name, enum format *format, struct error *error)
                 name);
 }
 
+const char *format_name(enum format format)
+{
+    return codecs[format].name;
+}
+
 const char *format_media_type(enum format format)
 {
     return codecs[format].media_type;

@@ -23,6 +23,7 @@ enum format { FORMAT_DETECT, FORMAT_JSON, FORMAT_NPY, FORMAT_RAW, FORMAT_CSV, FO
 
 /* "json", "npy", "csv" or "raw"; anything else is ERROR_INVALID_REQUEST. */
 bool format_parse(const char *name, enum format *format, struct error *error);
+const char *format_name(enum format format);
 const char *format_media_type(enum format format);
 /* The format that an Accept header prefers; JSON if it is NULL or names none. */
 enum format format_from_accept(const char *accept);

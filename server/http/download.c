@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "api/formats/codec.h"
+#include "api/formats/format.h"
 #include "gpu/core/log.h"
 #include "server/http/conditional.h"
 #include "server/http/reply.h"
@@ -129,7 +129,7 @@ static bool send_body(struct request *request, struct download *download, struct
 
 static bool answer(struct request *request, const struct selection *selection, enum format format)
 {
-    struct entity_tag tag = entity_tag(request->server, selection->array, codecs[format].name);
+    struct entity_tag tag = entity_tag(request->server, selection->array, format_name(format));
     if (!conditional_check_match(request, &tag))
         return false;
     if (conditional_is_unchanged(request, &tag))

@@ -130,6 +130,7 @@ static void complete(void *context, struct MHD_Connection *connection, void **st
     if (!request)
         return;
     connection_restart_clock(request->client);
+    request_drop_body(request);
     request_destroy(request);
     *state = NULL;
     http->open_requests--;

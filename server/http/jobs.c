@@ -9,7 +9,7 @@
 #include "server/http/body.h"
 #include "server/http/reply.h"
 #include "server/http/routes.h"
-#include "server/journal/lookup.h"
+#include "server/lookup.h"
 #include "server/submit.h"
 
 #define DEFAULT_WAIT_S 30

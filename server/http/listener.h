@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/access/credentials.h"
-#include "server/http/address.h"
+#include "server/address.h"
 
 struct listener {
     int socket;

@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "gpu/core/clock.h"
-#include "server/http/body.h"
 
 #define HANG_UP_CHECK_MS 250
 /* Waking from a sleep can take as long as a small job, so a lone waiter first spins for one. */
@@ -34,7 +33,6 @@ void request_destroy(struct request *request)
     connection_protect(request->client, false);
     workspace_release(request->payer);
     workspace_release(request->workspace);
-    request_drop_body(request);
     json_decref(request->diagnostics);
     free(request);
 }

@@ -58,12 +58,13 @@ bool preview_get(struct request *request);
 bool profile_get(struct request *request);
 bool profile_get_trace(struct request *request);
 
-/* daemon.c */
+/* workspaces.c */
 bool workspaces_list(struct request *request);
 bool workspaces_get(struct request *request);
 bool workspaces_put(struct request *request);
 bool workspaces_delete(struct request *request);
 
+/* daemon.c */
 bool daemon_status(struct request *request);
 bool daemon_history(struct request *request);
 bool daemon_metrics(struct request *request);

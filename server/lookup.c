@@ -1,4 +1,4 @@
-#include "server/journal/lookup.h"
+#include "server/lookup.h"
 
 #include <stdlib.h>
 #include <string.h>
