@@ -66,7 +66,7 @@ bool restore_array(const struct restoration *restoration, struct error *error)
     struct array *array = decode_record(restoration->record, error);
     bool ok = array &&
               stored_attach(restoration->storage, restoration->workspace, name, array,
-                            restoration->digest, error) &&
+                            restoration->checksum, error) &&
               catalog_add(catalog, name, array, error);
     if (ok) {
         struct keeping *keeping = catalog_keeping(catalog, name);

@@ -33,10 +33,10 @@ bool file_fail_damaged(const char *reason, struct error *error)
     return fail(error, ERROR_INVALID_DATA, "%s", reason);
 }
 
-static void digest_add(struct digest *digest, const void *bytes, size_t length)
+static void checksum_add(struct checksum *checksum, const void *bytes, size_t length)
 {
-    digest->bytes += (int64_t)length;
-    digest->crc32 = (uint32_t)crc32_z(digest->crc32, bytes, length);
+    checksum->bytes += (int64_t)length;
+    checksum->crc32 = (uint32_t)crc32_z(checksum->crc32, bytes, length);
 }
 
 bool file_create(struct file *file, struct path path, int64_t bytes, struct error *error)
@@ -59,9 +59,9 @@ bool file_write(struct file *file, const void *bytes, size_t length, struct erro
             return file_fail("write", file->path.text, error);
         done += (size_t)written;
     }
-    int64_t stretch = file->digest.bytes / MAX_UNSYNCED_BYTES;
-    digest_add(&file->digest, bytes, length);
-    return file->digest.bytes / MAX_UNSYNCED_BYTES == stretch || file_sync(file, error);
+    int64_t stretch = file->checksum.bytes / MAX_UNSYNCED_BYTES;
+    checksum_add(&file->checksum, bytes, length);
+    return file->checksum.bytes / MAX_UNSYNCED_BYTES == stretch || file_sync(file, error);
 }
 
 bool file_sync(struct file *file, struct error *error)
@@ -84,14 +84,14 @@ bool file_read(struct file *file, void *bytes, size_t length, struct error *erro
 {
     for (size_t done = 0; done < length;) {
         ssize_t count = pread(file->descriptor, (char *)bytes + done, length - done,
-                              file->digest.bytes + (int64_t)done);
+                              file->checksum.bytes + (int64_t)done);
         if (count < 0)
             return file_fail("read", file->path.text, error);
         if (count == 0)
             return file_fail_damaged("the file is cut short", error);
         done += (size_t)count;
     }
-    digest_add(&file->digest, bytes, length);
+    checksum_add(&file->checksum, bytes, length);
     return true;
 }
 
@@ -149,10 +149,10 @@ struct seal {
 
 static struct seal seal_for(const struct buffer *record)
 {
-    struct digest digest = {0};
-    digest_add(&digest, record->data + SEAL_LENGTH, record->length - SEAL_LENGTH);
+    struct checksum checksum = {0};
+    checksum_add(&checksum, record->data + SEAL_LENGTH, record->length - SEAL_LENGTH);
     struct seal seal;
-    snprintf(seal.text, sizeof seal.text, SEAL_FORMAT, digest.crc32);
+    snprintf(seal.text, sizeof seal.text, SEAL_FORMAT, checksum.crc32);
     return seal;
 }
 

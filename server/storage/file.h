@@ -12,7 +12,7 @@
 #define FILE_DRAFT ".draft"
 
 /* How much has passed through a file, and its CRC-32. */
-struct digest {
+struct checksum {
     int64_t bytes;
     uint32_t crc32;
 };
@@ -20,7 +20,7 @@ struct digest {
 /* Read or written from start to end. It starts and ends with a descriptor of -1. */
 struct file {
     int descriptor;
-    struct digest digest;
+    struct checksum checksum;
     struct path path;
 };
 

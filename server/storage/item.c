@@ -118,8 +118,8 @@ bool item_commit(const struct item *item, struct file *draft, json_t *record, st
         json_decref(record);
         return false;
     }
-    document_set(&record, "file_bytes", json_integer(draft->digest.bytes));
-    document_set(&record, "file_crc32", json_integer(draft->digest.crc32));
+    document_set(&record, "file_bytes", json_integer(draft->checksum.bytes));
+    document_set(&record, "file_crc32", json_integer(draft->checksum.crc32));
     return record_write(next_record(item), record, error) &&
            file_rename(draft->path, item_payload(item), error);
 }
@@ -130,17 +130,17 @@ void item_close(const struct item *item, struct file *draft)
     settle(item, &(struct error){0}); /* if it fails, the item's next use tries again */
 }
 
-static bool read_digest(json_t *record, int64_t file_bytes, struct digest *digest,
-                        struct error *error)
+static bool read_checksum(json_t *record, int64_t file_bytes, struct checksum *checksum,
+                          struct error *error)
 {
-    digest->bytes = json_integer_value(json_object_get(record, "file_bytes"));
-    digest->crc32 = (uint32_t)json_integer_value(json_object_get(record, "file_crc32"));
-    return digest->bytes == file_bytes ||
+    checksum->bytes = json_integer_value(json_object_get(record, "file_bytes"));
+    checksum->crc32 = (uint32_t)json_integer_value(json_object_get(record, "file_crc32"));
+    return checksum->bytes == file_bytes ||
            fail(error, ERROR_INVALID_DATA, "the file has %lld bytes, and was saved with %lld",
-                (long long)file_bytes, (long long)digest->bytes);
+                (long long)file_bytes, (long long)checksum->bytes);
 }
 
-json_t *item_read(const struct item *item, struct digest *digest, struct error *error)
+json_t *item_read(const struct item *item, struct checksum *checksum, struct error *error)
 {
     if (!settle(item, error))
         return NULL;
@@ -153,21 +153,22 @@ json_t *item_read(const struct item *item, struct digest *digest, struct error *
         return NULL;
     }
     json_t *record = record_read(item_record(item), error);
-    if (record && read_digest(record, status.st_size, digest, error))
+    if (record && read_checksum(record, status.st_size, checksum, error))
         return record;
     json_decref(record);
     return NULL;
 }
 
-bool item_check(const struct file *payload, struct digest digest, struct error *error)
+bool item_check(const struct file *payload, struct checksum checksum, struct error *error)
 {
-    return (payload->digest.bytes == digest.bytes && payload->digest.crc32 == digest.crc32) ||
+    return (payload->checksum.bytes == checksum.bytes &&
+            payload->checksum.crc32 == checksum.crc32) ||
            file_fail_damaged("the file does not match its checksum", error);
 }
 
 bool item_amend(const struct item *item, const char *key, json_t *value, struct error *error)
 {
-    json_t *record = item_read(item, &(struct digest){0}, error);
+    json_t *record = item_read(item, &(struct checksum){0}, error);
     document_set(&record, key, value);
     return !error_is_set(error) && record_write(item_record(item), record, error);
 }

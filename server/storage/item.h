@@ -22,14 +22,14 @@ struct path item_record(const struct item *item);
 
 /* Starts a new payload of that size. End with item_close, even if this fails. */
 bool item_begin(const struct item *item, int64_t bytes, struct file *draft, struct error *error);
-/* Takes the record, and adds the payload's digest to it. */
+/* Takes the record, and adds the payload's checksum to it. */
 bool item_commit(const struct item *item, struct file *draft, json_t *record, struct error *error);
 void item_close(const struct item *item, struct file *draft);
 
 /* Fails with ERROR_NOT_FOUND if there is no payload. Checks the payload's size, but no more. */
-json_t *item_read(const struct item *item, struct digest *digest, struct error *error);
+json_t *item_read(const struct item *item, struct checksum *checksum, struct error *error);
 /* For a payload that has been read to its end. */
-bool item_check(const struct file *payload, struct digest digest, struct error *error);
+bool item_check(const struct file *payload, struct checksum checksum, struct error *error);
 
 /* Changes one member of the record. Takes the value. */
 bool item_amend(const struct item *item, const char *key, json_t *value, struct error *error);

@@ -49,7 +49,7 @@ static bool read_source(const struct restoration *restoration, struct shelved_ke
     struct file file;
     struct buffer text = {0};
     if (file_read_whole(&file, item_payload(restoration->item), &text, error) &&
-        item_check(&file, restoration->digest, error))
+        item_check(&file, restoration->checksum, error))
         kernel->source.text = arena_copy(&kernel->arena, text.data, text.length, error);
     buffer_free(&text);
     return !error_is_set(error);

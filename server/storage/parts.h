@@ -36,7 +36,7 @@ void turn_end(struct turn *turn);
 /* stored.c */
 /* Makes a new array a stored one, whose elements end the item's payload. */
 bool stored_attach(struct storage *storage, struct workspace *workspace, const char *name,
-                   struct array *array, struct digest digest, struct error *error);
+                   struct array *array, struct checksum checksum, struct error *error);
 /* Call it before a payload goes, since a job or a download may still need its elements. */
 bool stored_detach(struct turn *turn, struct error *error);
 
@@ -46,7 +46,7 @@ struct restoration {
     struct workspace *workspace;
     const struct item *item;
     json_t *record;
-    struct digest digest;
+    struct checksum checksum;
 };
 
 bool restore_array(const struct restoration *restoration, struct error *error);

@@ -13,8 +13,9 @@ static void restore(void *storage, const struct item *item)
 {
     struct error error = {0};
     struct restoration restoration = {storage, .item = item};
-    restoration.record = item->kind == ITEM_SETTINGS ? record_read(item_record(item), &error)
-                                                     : item_read(item, &restoration.digest, &error);
+    restoration.record = item->kind == ITEM_SETTINGS
+                             ? record_read(item_record(item), &error)
+                             : item_read(item, &restoration.checksum, &error);
     if (restoration.record)
         restoration.workspace =
             workspace_open(restoration.storage->workspaces, item->workspace, &error);

@@ -17,7 +17,7 @@ struct stored {
     struct storage *storage;
     struct workspace *workspace;
     struct array *array;
-    struct digest digest;
+    struct checksum checksum;
     /* Both change only in the item's turn, and under the storage's lock. */
     bool is_in_tree;
     int descriptor; /* of a payload that has lost its name, or -1 */
@@ -54,13 +54,14 @@ static void destroy(struct array_origin *origin)
 }
 
 bool stored_attach(struct storage *storage, struct workspace *workspace, const char *name,
-                   struct array *array, struct digest digest, struct error *error)
+                   struct array *array, struct checksum checksum, struct error *error)
 {
     struct stored *stored = allocate_zeroed(sizeof *stored, error);
     if (!stored)
         return false;
     struct item item = turn_for(storage, workspace, ITEM_ARRAY, stored->name).item;
-    *stored = (struct stored){{destroy}, item, storage, workspace, array, digest, .descriptor = -1};
+    *stored =
+        (struct stored){{destroy}, item, storage, workspace, array, checksum, .descriptor = -1};
     snprintf(stored->name, sizeof stored->name, "%s", name);
     array->origin = &stored->origin;
     array->state = ARRAY_STORED;
@@ -123,9 +124,9 @@ static bool read_elements(struct stored *stored, struct file *file, struct permi
     struct transfer *transfer =
         copy ? transfer_to_device(stored->storage->device, copy, &stored->workspace->account, error)
              : NULL;
-    bool ok = transfer && pass(file, stored->digest.bytes - bytes, NULL, permission, error) &&
+    bool ok = transfer && pass(file, stored->checksum.bytes - bytes, NULL, permission, error) &&
               pass(file, bytes, transfer, permission, error) &&
-              item_check(file, stored->digest, error);
+              item_check(file, stored->checksum, error);
     transfer_close(transfer);
     if (ok)
         stored->array->block = block_retain(copy->block);
