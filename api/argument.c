@@ -1,11 +1,11 @@
 #include "api/argument.h"
 
 #include <string.h>
-#include <sys/random.h>
 
 #include "api/fields.h"
 #include "api/launch_request.h"
 #include "api/operand.h"
+#include "gpu/core/entropy.h"
 #include "gpu/core/name.h"
 
 /* A fresh seed survives a reader that keeps numbers as float64. */
@@ -155,8 +155,8 @@ static const struct {
 static bool draw_seed(struct argument *argument, struct error *error)
 {
     uint64_t bits = 0;
-    if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
-        return fail(error, ERROR_INTERNAL, "the system gave no random bytes for a seed");
+    if (!entropy_draw(&bits, "a seed", error))
+        return false;
     argument->number = scalar_integer(bits >> (64 - FRESH_SEED_BITS));
     return true;
 }

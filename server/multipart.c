@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "api/expiry.h"
 #include "gpu/core/clock.h"
+#include "gpu/core/entropy.h"
 #include "gpu/exec/transfer.h"
 
 #define BOOL_BATCH_BYTES (32 * KIB)
@@ -176,8 +176,8 @@ static bool enlist(struct multipart *upload, struct error *error)
 static bool choose_id(struct multipart *upload, struct error *error)
 {
     uint64_t bits = 0;
-    if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
-        return fail(error, ERROR_INTERNAL, "the system gave no random bytes for an upload's id");
+    if (!entropy_draw(&bits, "an upload's id", error))
+        return false;
     snprintf(upload->id, sizeof upload->id, "%016" PRIx64, bits);
     return true;
 }

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/entropy.h"
 #include "server/journal/journal.h"
 #include "server/monitoring/samples.h"
 #include "server/multipart.h"
@@ -19,8 +19,8 @@ static const struct error context_lost = {ERROR_UNAVAILABLE, "the GPU's context 
 static bool start(struct server *server, struct error *error)
 {
     uint64_t instance = 0;
-    if (getrandom(&instance, sizeof instance, 0) != sizeof instance)
-        return fail(error, ERROR_INTERNAL, "the system gave no random bytes for an instance id");
+    if (!entropy_draw(&instance, "an instance id", error))
+        return false;
     snprintf(server->instance_id, sizeof server->instance_id, "%016" PRIx64, instance);
 
     if (*server->config->data_dir) {

@@ -1,9 +1,9 @@
 #include "server/http/front.h"
 
-#include <sys/random.h>
 #include <sys/resource.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/entropy.h"
 #include "gpu/core/log.h"
 
 /* The other half is for files, runners, and connections that are on their way out. */
@@ -31,8 +31,8 @@ bool front_init(struct front *front, const struct config *config,
     clock_condition_init(&front->parsing_ended);
 
     uint64_t first = 0;
-    if (getrandom(&first, sizeof first, 0) != sizeof first)
-        return fail(error, ERROR_INTERNAL, "the system gave no random bytes for request ids");
+    if (!entropy_draw(&first, "request ids", error))
+        return false;
     front->last_request = first;
     front->connections = connections_create(limit, config->client_timeout_ms, error);
     return front->connections;
