@@ -4,8 +4,7 @@
 
 static bool fail_after(const char *id, struct error *error)
 {
-    error_set(error, ERROR_DEPENDENCY_FAILED, "job %s did not succeed", id);
-    return error_blame(error, "after");
+    return fail_blaming(error, "after", ERROR_DEPENDENCY_FAILED, "job %s did not succeed", id);
 }
 
 /* A job that is bound to fail is queued like any other, so that the next in a chain can name it. */

@@ -21,11 +21,10 @@ int digest_compare(const struct digest *a, const struct digest *b)
 bool idempotency_key_make(struct idempotency_key *key, const char *workspace, const char *text,
                           const struct buffer *body, struct error *error)
 {
-    if (!*text || strlen(text) > IDEMPOTENCY_KEY_MAX_BYTES) {
-        error_set(error, ERROR_INVALID_REQUEST, "Idempotency-Key must have 1 to %d bytes, not %zu",
-                  IDEMPOTENCY_KEY_MAX_BYTES, strlen(text));
-        return error_blame(error, "Idempotency-Key");
-    }
+    if (!*text || strlen(text) > IDEMPOTENCY_KEY_MAX_BYTES)
+        return fail_blaming(error, "Idempotency-Key", ERROR_INVALID_REQUEST,
+                            "Idempotency-Key must have 1 to %d bytes, not %zu",
+                            IDEMPOTENCY_KEY_MAX_BYTES, strlen(text));
     char scoped[NAME_MAX_LENGTH + 1 + IDEMPOTENCY_KEY_MAX_BYTES + 1];
     snprintf(scoped, sizeof scoped, "%s %s", workspace, text);
     key->is_set = digest(scoped, strlen(scoped), &key->hash, error) &&

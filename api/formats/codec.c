@@ -24,10 +24,10 @@ bool hints_check_dtype(const struct format_hints *hints, enum dtype dtype, struc
 {
     if (!hints->has_dtype || hints->dtype == dtype)
         return true;
-    error_set(error, ERROR_INVALID_DATA,
-              "the body's dtype is %s, but the request says %s; upload it as it is, then cast it",
-              dtype_name(dtype), dtype_name(hints->dtype));
-    return error_blame(error, "dtype");
+    return fail_blaming(
+        error, "dtype", ERROR_INVALID_DATA,
+        "the body's dtype is %s, but the request says %s; upload it as it is, then cast it",
+        dtype_name(dtype), dtype_name(hints->dtype));
 }
 
 bool hints_check_shape(const struct format_hints *hints, const struct shape *shape,
@@ -35,11 +35,10 @@ bool hints_check_shape(const struct format_hints *hints, const struct shape *sha
 {
     if (!hints->has_shape || shape_equal(&hints->shape, shape))
         return true;
-    error_set(
-        error, ERROR_INVALID_DATA,
+    return fail_blaming(
+        error, "shape", ERROR_INVALID_DATA,
         "the body's shape is %s, but the request says %s; upload it as it is, then reshape it",
         shape_text(shape).text, shape_text(&hints->shape).text);
-    return error_blame(error, "shape");
 }
 
 bool codec_refuse_body(const char *description, struct error *error)

@@ -59,11 +59,10 @@ static bool starts_with(const struct decoder *decoder, const char *magic)
 static bool create_reader(struct decoder *decoder, enum format format, struct error *error)
 {
     const char *option = decoder->hints.csv.first_given;
-    if (option && format != FORMAT_CSV) {
-        error_set(error, ERROR_INVALID_REQUEST, "%s is only for CSV, and the body is read as %s",
-                  option, codecs[format].name);
-        return error_blame(error, option);
-    }
+    if (option && format != FORMAT_CSV)
+        return fail_blaming(error, option, ERROR_INVALID_REQUEST,
+                            "%s is only for CSV, and the body is read as %s", option,
+                            codecs[format].name);
     decoder->type = codecs[format].reader;
     decoder->reader = decoder->type->create(&decoder->hints, decoder->sink, error);
     return decoder->reader != NULL;

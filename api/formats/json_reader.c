@@ -129,10 +129,9 @@ static bool take_key(struct reader *reader, const char *name, struct error *erro
         reader->handler = keys[i].handler;
         return true;
     }
-    error_set(error, ERROR_INVALID_REQUEST,
-              "unknown key \"%.40s\"; an array has \"data\", and may have \"dtype\" and \"shape\"",
-              name);
-    return error_blame(error, name);
+    return fail_blaming(
+        error, name, ERROR_INVALID_REQUEST,
+        "unknown key \"%.40s\"; an array has \"data\", and may have \"dtype\" and \"shape\"", name);
 }
 
 static bool route_event(struct reader *reader, const struct json_event *event, struct error *error)
@@ -191,10 +190,8 @@ static bool finish(void *context, struct error *error)
     struct reader *reader = context;
     if (!json_parser_finish(reader->parser, error))
         return false;
-    if (!reader->has_data) {
-        error_set(error, ERROR_INVALID_REQUEST, "the object has no \"data\"");
-        return error_blame(error, "data");
-    }
+    if (!reader->has_data)
+        return fail_blaming(error, "data", ERROR_INVALID_REQUEST, "the object has no \"data\"");
     return nested_finish(reader->nested, &reader->hints, reader->sink, error);
 }
 

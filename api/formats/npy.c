@@ -64,12 +64,11 @@ static bool read_dictionary(struct reader *reader, struct error *error)
     if (!npy_header_parse(reader->header.data + reader->stage_start,
                           reader->stage_end - reader->stage_start, &layout, error))
         return false;
-    if (layout.dtype == DTYPE_BFLOAT16 && !(hints->has_dtype && hints->dtype == DTYPE_BFLOAT16)) {
-        error_set(error, ERROR_INVALID_DATA,
-                  "the .npy file holds opaque 2-byte values (descr V2); if they are bfloat16, say "
-                  "dtype=bfloat16");
-        return error_blame(error, "dtype");
-    }
+    if (layout.dtype == DTYPE_BFLOAT16 && !(hints->has_dtype && hints->dtype == DTYPE_BFLOAT16))
+        return fail_blaming(
+            error, "dtype", ERROR_INVALID_DATA,
+            "the .npy file holds opaque 2-byte values (descr V2); if they are bfloat16, say "
+            "dtype=bfloat16");
     int64_t data_bytes = hints->body_bytes - (int64_t)reader->stage_end;
     return hints_check_dtype(hints, layout.dtype, error) &&
            hints_check_shape(hints, &layout.shape, error) &&

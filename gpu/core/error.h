@@ -56,6 +56,9 @@ void error_set_host_memory(struct error *error);
 #define fail_null(...) (error_set(__VA_ARGS__), NULL)
 #define fail_host_memory(error) (error_set_host_memory(error), false)
 
+/* fail, and error_blame. */
+#define fail_blaming(error, field, ...) (error_set(error, __VA_ARGS__), error_blame(error, field))
+
 /* calloc for one object, setting the error if it fails. */
 void *allocate_zeroed(size_t bytes, struct error *error);
 

@@ -216,10 +216,9 @@ static bool read_filter(struct request *request, struct job_filter *filter)
         filter->before = lookup_position(request->server, before);
     if (filter->before != 0)
         return true;
-    error_set(&request->error, ERROR_INVALID_REQUEST,
-              "before must be the id of a job%s, not \"%.60s\"",
-              request->server->journal ? "" : " since the last restart", before);
-    return error_blame(&request->error, "before");
+    return fail_blaming(&request->error, "before", ERROR_INVALID_REQUEST,
+                        "before must be the id of a job%s, not \"%.60s\"",
+                        request->server->journal ? "" : " since the last restart", before);
 }
 
 bool jobs_list(struct request *request)

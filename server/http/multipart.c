@@ -28,10 +28,9 @@ static bool decode_target(json_t *body, struct multipart_target *target, struct 
     if (!field_check_keys(body, "an upload", keys, error))
         return false;
     for (size_t i = 0; i < COUNT_OF(required); i++) {
-        if (!json_object_get(body, required[i])) {
-            error_set(error, ERROR_INVALID_REQUEST, "an upload needs \"%s\"", required[i]);
-            return error_blame(error, required[i]);
-        }
+        if (!json_object_get(body, required[i]))
+            return fail_blaming(error, required[i], ERROR_INVALID_REQUEST, "an upload needs \"%s\"",
+                                required[i]);
     }
     if (!decode_name(json_object_get(body, "name"), target, error))
         return error_blame(error, "name");
@@ -157,9 +156,9 @@ static bool read_offset(struct request *request, int64_t *offset)
     *offset = (int64_t)value;
     if (text && value == floor(value))
         return true;
-    error_set(&request->error, ERROR_INVALID_REQUEST,
-              "a part needs offset=, the whole number of the array's bytes that come before it");
-    return error_blame(&request->error, "offset");
+    return fail_blaming(
+        &request->error, "offset", ERROR_INVALID_REQUEST,
+        "a part needs offset=, the whole number of the array's bytes that come before it");
 }
 
 bool uploads_part_begin(struct request *request)

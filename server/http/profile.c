@@ -34,9 +34,8 @@ static bool read_format(struct request *request, enum format *format)
     *format = wants_csv ? FORMAT_CSV : FORMAT_JSON;
     if (!name || wants_csv || strcmp(name, "json") == 0)
         return true;
-    error_set(&request->error, ERROR_INVALID_REQUEST,
-              "a profile's format is json or csv, not \"%.40s\"", name);
-    return error_blame(&request->error, "format");
+    return fail_blaming(&request->error, "format", ERROR_INVALID_REQUEST,
+                        "a profile's format is json or csv, not \"%.40s\"", name);
 }
 
 bool profile_get(struct request *request)

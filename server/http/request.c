@@ -67,9 +67,8 @@ bool request_number(struct request *request, const char *name, double low, doubl
     *value = scalar_parse(text, &number) ? scalar_to_double(number) : NAN;
     if (*value >= low && *value <= high)
         return true;
-    error_set(&request->error, ERROR_INVALID_REQUEST,
-              "%s must be a number from %g to %g, not \"%.40s\"", name, low, high, text);
-    return error_blame(&request->error, name);
+    return fail_blaming(&request->error, name, ERROR_INVALID_REQUEST,
+                        "%s must be a number from %g to %g, not \"%.40s\"", name, low, high, text);
 }
 
 struct workspace *request_workspace(struct request *request)

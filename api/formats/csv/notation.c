@@ -31,12 +31,11 @@ static void weigh(struct evidence *evidence, char mark, const struct row *row, i
 
 static bool refuse_doubtful(const struct evidence *evidence, struct error *error)
 {
-    error_set(error, ERROR_INVALID_DATA,
-              "line %" PRId64 ", column %d: \"%s\" is ambiguous, since its mark may be decimal or "
-              "stand between thousands; say decimal=point or decimal=comma",
-              evidence->doubtful_line, evidence->doubtful_column + 1,
-              cell_text(evidence->doubtful).text);
-    return error_blame(error, "decimal");
+    return fail_blaming(
+        error, "decimal", ERROR_INVALID_DATA,
+        "line %" PRId64 ", column %d: \"%s\" is ambiguous, since its mark may be decimal or "
+        "stand between thousands; say decimal=point or decimal=comma",
+        evidence->doubtful_line, evidence->doubtful_column + 1, cell_text(evidence->doubtful).text);
 }
 
 /* Commas that may not be delimiters */
@@ -98,15 +97,14 @@ static bool check_commas(const struct sample *sample, const struct table *table,
     }
     if (!example || !(all_thousands || (all_fractions && suggests_one_column)))
         return true;
-    error_set(error, ERROR_INVALID_DATA,
-              "line %" PRId64 ": \"%s,%s%s\" is ambiguous; say delimiter=comma if commas separate "
-              "columns%s%s",
-              example->line, cell_text(example->cells[0]).text, cell_text(example->cells[1]).text,
-              example->count > 2 ? ",..." : "",
-              all_fractions ? ", or decimal=comma if they are decimal" : "",
-              all_thousands ? ", or delimiter=space&decimal=point if they stand between thousands"
-                            : "");
-    return error_blame(error, "delimiter");
+    return fail_blaming(
+        error, "delimiter", ERROR_INVALID_DATA,
+        "line %" PRId64 ": \"%s,%s%s\" is ambiguous; say delimiter=comma if commas separate "
+        "columns%s%s",
+        example->line, cell_text(example->cells[0]).text, cell_text(example->cells[1]).text,
+        example->count > 2 ? ",..." : "",
+        all_fractions ? ", or decimal=comma if they are decimal" : "",
+        all_thousands ? ", or delimiter=space&decimal=point if they stand between thousands" : "");
 }
 
 bool detect_notation(const struct sample *sample, const struct table *table,

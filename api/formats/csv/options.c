@@ -113,11 +113,9 @@ bool csv_options_parse(csv_parameter_finder *find, void *context, struct csv_opt
     for (size_t i = 0; i < COUNT_OF(parameters); i++) {
         const char *name = parameters[i].name;
         const char *text = find(context, name);
-        if (text && !parameters[i].parse(text, options)) {
-            error_set(error, ERROR_INVALID_REQUEST, "%s must be %s, not \"%.40s\"", name,
-                      parameters[i].expected, text);
-            return error_blame(error, name);
-        }
+        if (text && !parameters[i].parse(text, options))
+            return fail_blaming(error, name, ERROR_INVALID_REQUEST, "%s must be %s, not \"%.40s\"",
+                                name, parameters[i].expected, text);
         if (text && !options->first_given)
             options->first_given = name;
     }

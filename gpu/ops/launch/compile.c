@@ -126,14 +126,12 @@ bool launch_compile(struct plan *plan, struct statement *statement, const struct
                     struct error *error)
 {
     struct user_source own = {statement->arguments[LAUNCH_SOURCE].text};
-    if (!registered == !own.text) {
-        error_set(error, ERROR_INVALID_REQUEST, "launch needs either \"kernel\" or \"source\"");
-        return error_blame(error, "kernel");
-    }
-    if (plan->is_program && statement->arguments[LAUNCH_SWEEP].is_given) {
-        error_set(error, ERROR_INVALID_REQUEST, "a sweep must be a job of its own");
-        return error_blame(error, "sweep");
-    }
+    if (!registered == !own.text)
+        return fail_blaming(error, "kernel", ERROR_INVALID_REQUEST,
+                            "launch needs either \"kernel\" or \"source\"");
+    if (plan->is_program && statement->arguments[LAUNCH_SWEEP].is_given)
+        return fail_blaming(error, "sweep", ERROR_INVALID_REQUEST,
+                            "a sweep must be a job of its own");
     plan->device = device;
     if (!create_trials(plan, statement, error))
         return false;

@@ -130,11 +130,10 @@ static bool build_launch(const struct call *call)
     struct comparison comparison;
     if (!launch_lay_out(&binding) || !launch_bind_expectations(&binding, &comparison))
         return false;
-    if (call->plan->verifies && !comparison.figures) {
-        error_set(error, ERROR_INVALID_REQUEST,
-                  "a user's kernel cannot run on the CPU; give \"expect\" to check its outputs");
-        return error_blame(error, "verify");
-    }
+    if (call->plan->verifies && !comparison.figures)
+        return fail_blaming(
+            error, "verify", ERROR_INVALID_REQUEST,
+            "a user's kernel cannot run on the CPU; give \"expect\" to check its outputs");
     for (int row = 0; row < trials->count; row++) {
         if (!add_trial(&binding, &comparison, row))
             return false;

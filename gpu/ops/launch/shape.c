@@ -33,9 +33,9 @@ static bool read_dimensions(const struct shape *given, const char *name, int64_t
     }
     if (is_valid)
         return true;
-    error_set(error, ERROR_INVALID_LAUNCH, "%s %s must have 1 to 3 dimensions, each at least 1",
-              name, shape_text(given).text);
-    return error_blame(error, name);
+    return fail_blaming(error, name, ERROR_INVALID_LAUNCH,
+                        "%s %s must have 1 to 3 dimensions, each at least 1", name,
+                        shape_text(given).text);
 }
 
 static bool check_limit(int64_t value, int limit, const char *what, const char *field,
@@ -43,9 +43,8 @@ static bool check_limit(int64_t value, int limit, const char *what, const char *
 {
     if (value <= limit)
         return true;
-    error_set(error, ERROR_INVALID_LAUNCH, "%s is %" PRId64 ", and the device's limit is %d", what,
-              value, limit);
-    return error_blame(error, field);
+    return fail_blaming(error, field, ERROR_INVALID_LAUNCH,
+                        "%s is %" PRId64 ", and the device's limit is %d", what, value, limit);
 }
 
 static bool check_limits(const struct trial *trial, const struct device_info *device,
@@ -61,13 +60,11 @@ static bool check_limits(const struct trial *trial, const struct device_info *de
             return false;
     }
     int64_t threads = shape->block[0] * shape->block[1] * shape->block[2];
-    if (trial->entry->max_threads && threads > trial->entry->max_threads) {
-        error_set(error, ERROR_INVALID_LAUNCH,
-                  "the block has %" PRId64
-                  " threads, and the kernel's __launch_bounds__ limit it to %d",
-                  threads, trial->entry->max_threads);
-        return error_blame(error, "block");
-    }
+    if (trial->entry->max_threads && threads > trial->entry->max_threads)
+        return fail_blaming(error, "block", ERROR_INVALID_LAUNCH,
+                            "the block has %" PRId64
+                            " threads, and the kernel's __launch_bounds__ limit it to %d",
+                            threads, trial->entry->max_threads);
     return check_limit(threads, device->max_threads_per_block, "the number of threads in a block",
                        "block", error) &&
            check_limit(
@@ -82,12 +79,10 @@ bool launch_choose_shape(const struct argument *settings, const struct device_in
     struct launch_shape *shape = &trial->launch->shape;
     const struct argument *block = &settings[LAUNCH_BLOCK];
     bool has_threads = settings[LAUNCH_THREADS].is_given;
-    if (has_threads == settings[LAUNCH_GRID].is_given || !(has_threads || block->is_given)) {
-        error_set(error, ERROR_INVALID_REQUEST,
-                  "a launch needs either \"grid\" and \"block\", or \"threads\"");
-        return error_blame(error,
-                           settings[LAUNCH_GRID].is_given && !has_threads ? "block" : "grid");
-    }
+    if (has_threads == settings[LAUNCH_GRID].is_given || !(has_threads || block->is_given))
+        return fail_blaming(
+            error, settings[LAUNCH_GRID].is_given && !has_threads ? "block" : "grid",
+            ERROR_INVALID_REQUEST, "a launch needs either \"grid\" and \"block\", or \"threads\"");
     const char *field = has_threads ? "threads" : "grid";
     const struct shape *extent = &settings[has_threads ? LAUNCH_THREADS : LAUNCH_GRID].shape;
     if (!read_dimensions(extent, field, shape->grid, error) ||
