@@ -12,6 +12,7 @@ add_library(api STATIC
     kernel.c
     launch_report.c
     launch_request.c
+    member.c
     operand.c
     quota.c
     redact.c

@@ -7,7 +7,9 @@
 
 #include "api/errors.h"
 #include "api/fields.h"
+#include "api/member.h"
 #include "api/timestamp.h"
+#include "gpu/core/digits.h"
 
 static const char *const status_names[JOB_STATUS_COUNT + 1] = {
     [JOB_QUEUED] = "queued",           [JOB_RUNNING] = "running",     [JOB_SUCCEEDED] = "succeeded",
@@ -63,36 +65,46 @@ static double phase_ms(const struct job_report *job, enum phase phase)
     return times[phase];
 }
 
-static json_t *encode_timings(const struct job_report *job)
+static void write_timings(struct buffer *text, const struct job_report *job)
 {
-    json_t *timings = json_object();
+    member_open(text, "timings");
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        document_set(&timings, phases[phase].field, document_milliseconds(phase_ms(job, phase)));
+        member_milliseconds(text, phases[phase].field, phase_ms(job, phase));
     if (job->outcome && job->outcome->pass_count > 0) {
         json_t *passes = json_array();
         for (int pass = 0; pass < job->outcome->pass_count; pass++)
             document_append(&passes, document_milliseconds(job->outcome->passes_ms[pass]));
-        document_set(&timings, "passes_ms", passes);
+        member_document(text, "passes_ms", passes);
     }
-    return timings;
+    buffer_append_text(text, "}");
 }
 
 void job_encode_server_timing(struct buffer *text, const struct job_report *job)
 {
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        if (!isnan(phase_ms(job, phase)))
-            buffer_printf(text, "%s%s;dur=%.4f", phase ? ", " : "", phases[phase].metric,
-                          phase_ms(job, phase));
+        double ticks = rint(phase_ms(job, phase) * 1e4);
+        if (isnan(ticks))
+            continue;
+        char fraction[sizeof "0000"] = "";
+        char whole[MAX_DIGITS + 1] = "";
+        digits_put(whole, (uint64_t)ticks / 10000, 1);
+        digits_put(fraction, (uint64_t)ticks % 10000, 4);
+        buffer_printf(text, "%s%s;dur=%s.%s", phase ? ", " : "", phases[phase].metric, whole,
+                      fraction);
     }
 }
 
-static json_t *encode_count(double count)
+static void write_count(struct buffer *text, const char *key, double count)
 {
-    return count < 0x1p63 ? json_integer((json_int_t)count) : json_real(count);
+    if (count < 0x1p63)
+        member_integer(text, key, (int64_t)count);
+    else
+        member_reading(text, key, count);
 }
 
 /* The roofline: the job can be no faster than the longer of its memory and arithmetic times. */
-static json_t *encode_perf(const struct job_outcome *outcome, const struct device_info *device)
+static void write_perf(struct buffer *text, const struct job_outcome *outcome,
+                       const struct device_info *device)
 {
     const struct cost *cost = &outcome->cost;
     double flops = 0;
@@ -106,11 +118,15 @@ static json_t *encode_perf(const struct job_outcome *outcome, const struct devic
     double seconds = outcome->kernel_ms / 1e3;
     bool has_peaks = isfinite(memory_s + arithmetic_s);
     const char *bound = memory_s >= arithmetic_s ? "memory" : "compute";
-    return json_pack("{so so so so ss? so}", "bytes", encode_count(cost->bytes), "flops",
-                     encode_count(flops), "gb_per_s", document_reading(cost->bytes / seconds / 1e9),
-                     "gflop_per_s", document_reading(flops / seconds / 1e9), "bound",
-                     has_peaks ? bound : NULL, "fraction_of_peak",
-                     document_reading(has_peaks ? fmax(memory_s, arithmetic_s) / seconds : NAN));
+    member_open(text, "perf");
+    write_count(text, "bytes", cost->bytes);
+    write_count(text, "flops", flops);
+    member_reading(text, "gb_per_s", cost->bytes / seconds / 1e9);
+    member_reading(text, "gflop_per_s", flops / seconds / 1e9);
+    member_text(text, "bound", has_peaks ? bound : NULL);
+    member_reading(text, "fraction_of_peak",
+                   has_peaks ? fmax(memory_s, arithmetic_s) / seconds : NAN);
+    buffer_append_text(text, "}");
 }
 
 static json_t *encode_deviation(double value)
@@ -141,34 +157,39 @@ static json_t *encode_verification(const struct job_outcome *outcome)
 }
 
 /* RFC 3339, some time after the job was created; null if that time is negative. */
-static json_t *encode_moment(const struct job_report *job, double after_ms)
+static void write_moment(struct buffer *text, const char *key, const struct job_report *job,
+                         double after_ms)
 {
-    return after_ms < 0 ? json_null() : timestamp_encode(job->created_at + after_ms / 1e3);
+    struct timestamp_text moment = timestamp_text(job->created_at + after_ms / 1e3);
+    member_text(text, key, after_ms < 0 ? NULL : moment.text);
 }
 
 /* All that follows the result. */
-static json_t *encode_details(const struct job_report *job, const struct device_info *device)
+static void write_details(struct buffer *text, const struct job_report *job,
+                          const struct device_info *device)
 {
     const struct job_outcome *outcome = job->outcome;
     bool has_result = outcome && job->status == JOB_SUCCEEDED;
-    json_t *details = json_pack("{so so}", "timings", encode_timings(job), "perf",
-                                has_result ? encode_perf(outcome, device) : json_null());
+    write_timings(text, job);
+    if (has_result)
+        write_perf(text, outcome, device);
+    else
+        member_document(text, "perf", json_null());
     if (has_result && outcome->has_verdict)
-        document_set(&details, "verify", encode_verification(outcome));
+        member_document(text, "verify", encode_verification(outcome));
     if (has_result && outcome->grid)
-        document_set(&details, "launch",
-                     json_pack("{s[I] s[I]}", "grid", (json_int_t)outcome->grid, "block",
-                               (json_int_t)outcome->block));
-    document_set(&details, "workspace", json_string(job->workspace));
-    document_set(&details, "label", document_text(job->label));
-    document_set(&details, "progress", json_real(job->progress));
-    document_set(&details, "created_at", encode_moment(job, 0));
-    document_set(&details, "started_at", encode_moment(job, job->started_ms));
-    document_set(&details, "finished_at", encode_moment(job, outcome ? job->age_ms : -1));
-    return details;
+        member_document(text, "launch",
+                        json_pack("{s[I] s[I]}", "grid", (json_int_t)outcome->grid, "block",
+                                  (json_int_t)outcome->block));
+    member_text(text, "workspace", job->workspace);
+    member_text(text, "label", job->label);
+    member_reading(text, "progress", job->progress);
+    write_moment(text, "created_at", job, 0);
+    write_moment(text, "started_at", job, job->started_ms);
+    write_moment(text, "finished_at", job, outcome ? job->age_ms : -1);
 }
 
-static void encode_steps(struct buffer *text, const struct job_report *job, bool is_brief)
+static void write_steps(struct buffer *text, const struct job_report *job, bool is_brief)
 {
     const struct job_outcome *outcome = job->outcome;
     const struct step_outcome *last = &outcome->steps[outcome->step_count - 1];
@@ -183,29 +204,29 @@ static void encode_steps(struct buffer *text, const struct job_report *job, bool
         step_encode_list(text, outcome->steps, outcome->step_count);
 }
 
-static void encode_job(struct buffer *text, const struct job_report *job,
-                       const struct device_info *device, bool is_brief)
+static void write_job(struct buffer *text, const struct job_report *job,
+                      const struct device_info *device, bool is_brief)
 {
-    json_t *head = json_pack("{ss ss ss ss}", "id", job->id, "status", status_names[job->status],
-                             "op", job->op, "backend", device->backend);
-    if (job->outcome && job->status != JOB_SUCCEEDED)
-        document_set(&head, "error", error_encode(&job->outcome->error));
     buffer_append_text(text, "{");
-    document_write_members(text, head);
+    member_text(text, "id", job->id);
+    member_text(text, "status", status_names[job->status]);
+    member_text(text, "op", job->op);
+    member_text(text, "backend", device->backend);
+    if (job->outcome && job->status != JOB_SUCCEEDED)
+        member_document(text, "error", error_encode(&job->outcome->error));
     if (job->outcome && job->outcome->step_count > 0)
-        encode_steps(text, job, is_brief);
-    buffer_append_text(text, ",");
-    document_write_members(text, encode_details(job, device));
+        write_steps(text, job, is_brief);
+    write_details(text, job, device);
     buffer_append_text(text, "}");
 }
 
 void job_encode(struct buffer *text, const struct job_report *job, const struct device_info *device)
 {
-    encode_job(text, job, device, false);
+    write_job(text, job, device, false);
 }
 
 void job_encode_brief(struct buffer *text, const struct job_report *job,
                       const struct device_info *device)
 {
-    encode_job(text, job, device, true);
+    write_job(text, job, device, true);
 }

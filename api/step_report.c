@@ -4,6 +4,7 @@
 
 #include "api/describe.h"
 #include "api/formats/json_list.h"
+#include "api/member.h"
 
 /* jansson can write neither a float32 in its shortest form nor every uint64. */
 void step_encode_result(struct buffer *text, const struct step_outcome *step, bool is_brief)
@@ -31,11 +32,10 @@ void step_encode_list(struct buffer *text, const struct step_outcome *steps, int
         buffer_printf(text, "%s{\"step\":\"%s\",\"op\":\"%s\"", step > steps ? "," : "",
                       step->place, step->op);
         step_encode_result(text, step, false);
-        buffer_append_text(text, ",\"timings\":");
-        document_write(text,
-                       json_pack("{so sI}", "kernel_ms", document_milliseconds(step->kernel_ms),
-                                 "runs", (json_int_t)step->runs));
-        buffer_append_text(text, "}");
+        member_open(text, "timings");
+        member_milliseconds(text, "kernel_ms", step->kernel_ms);
+        member_integer(text, "runs", step->runs);
+        buffer_append_text(text, "}}");
     }
     buffer_append_text(text, "]");
 }

@@ -5,16 +5,29 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "gpu/core/digits.h"
 #include "gpu/core/scalar.h"
+
+#define FRACTION_DIGITS 6
+
+/* Each thread keeps its last second's text, since gmtime_r takes a lock that they all share. */
+struct timestamp_text timestamp_text(double seconds)
+{
+    static _Thread_local time_t second;
+    static _Thread_local char date[sizeof(struct timestamp_text) - FRACTION_DIGITS - 1];
+    int64_t microseconds = llround(seconds * 1e6);
+    if (second != microseconds / 1000000 || !*date) {
+        second = microseconds / 1000000;
+        strftime(date, sizeof date, "%Y-%m-%dT%H:%M:%S.", gmtime_r(&second, &(struct tm){0}));
+    }
+    struct timestamp_text stamp = {{0}};
+    *digits_put(stpcpy(stamp.text, date), (uint64_t)microseconds % 1000000, FRACTION_DIGITS) = 'Z';
+    return stamp;
+}
 
 json_t *timestamp_encode(double seconds)
 {
-    int64_t microseconds = llround(seconds * 1e6);
-    struct tm parts;
-    char text[40];
-    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S",
-             gmtime_r(&(time_t){microseconds / 1000000}, &parts));
-    return json_sprintf("%s.%06dZ", text, (int)(microseconds % 1000000));
+    return json_string(timestamp_text(seconds).text);
 }
 
 /* Returns what follows it, or NULL if a point has no digits. */

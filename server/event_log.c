@@ -1,30 +1,17 @@
-/* The worker logs every job, so the usual line is made without printf, jansson or the calendar. */
+/* Every job is logged, so the usual line is made without jansson. */
 
 #include "server/event_log.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "api/errors.h"
 #include "api/formats/number_text.h"
+#include "api/member.h"
+#include "api/timestamp.h"
+#include "gpu/core/clock.h"
 #include "gpu/core/log.h"
-
-static bool is_plain(const char *text)
-{
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
-        if (*c < ' ' || *c > '~' || *c == '"' || *c == '\\')
-            return false;
-    }
-    return true;
-}
-
-static void add_key(struct buffer *line, const char *key)
-{
-    char start[32];
-    buffer_append(line, start, (size_t)(stpcpy(stpcpy(stpcpy(start, ",\""), key), "\":") - start));
-}
 
 /* Beyond ASCII there are more characters that some readers take for the end of a line. */
 static void append_escaped(struct buffer *line, const char *text)
@@ -45,26 +32,21 @@ static void add_text(struct buffer *line, const char *key, const char *text)
 {
     if (!text || !*text)
         return;
-    add_key(line, key);
-    if (!is_plain(text)) {
+    if (member_is_plain(text)) {
+        member_text(line, key, text);
+    } else {
+        member_key(line, key);
         append_escaped(line, text);
-        return;
     }
-    buffer_append(line, "\"", 1);
-    buffer_append_text(line, text);
-    buffer_append(line, "\"", 1);
 }
 
-static void add_number(struct buffer *line, const char *key, enum dtype dtype, const void *value)
-{
-    char text[NUMBER_TEXT_SIZE];
-    add_key(line, key);
-    buffer_append(line, text, number_text(text, dtype, value));
-}
-
+/* To the microsecond, however many digits that takes. */
 static void add_milliseconds(struct buffer *line, const char *key, double value)
 {
-    add_number(line, key, DTYPE_FLOAT64, &(double){round(value * 1e3) / 1e3});
+    char text[NUMBER_TEXT_SIZE];
+    member_key(line, key);
+    buffer_append(line, text,
+                  number_text(text, DTYPE_FLOAT64, &(double){round(value * 1e3) / 1e3}));
 }
 
 static void add_error(struct buffer *line, const struct error *error)
@@ -76,20 +58,9 @@ static void add_error(struct buffer *line, const struct error *error)
 
 static void begin(struct buffer *line, enum log_level level, const char *event)
 {
-    static _Thread_local time_t second;
-    static _Thread_local char opening[48];
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    if (now.tv_sec != second || !*opening) {
-        second = now.tv_sec;
-        strftime(opening, sizeof opening, "{\"time\":\"%Y-%m-%dT%H:%M:%S.",
-                 gmtime_r(&second, &(struct tm){0}));
-    }
-    char fraction[] = "000Z\"";
-    for (long i = 2, rest = now.tv_nsec / 1000000; i >= 0; i--, rest /= 10)
-        fraction[i] = (char)('0' + rest % 10);
-    buffer_append_text(line, opening);
-    buffer_append_text(line, fraction);
+    struct timestamp_text now = timestamp_text(clock_calendar_s());
+    now.text[strlen(now.text) - strlen("000Z")] = '\0'; /* to the millisecond */
+    buffer_printf(line, "{\"time\":\"%sZ\"", now.text);
     add_text(line, "level", level == LOG_LEVEL_INFO ? "info" : "warning");
     add_text(line, "event", event);
 }
@@ -132,8 +103,7 @@ void event_log_refusal(const struct refusal *refusal)
     add_text(&line, "route", refusal->route);
     add_text(&line, "workspace", refusal->workspace);
     add_text(&line, "role", refusal->role);
-    add_number(&line, "http_status", DTYPE_UINT32,
-               &(uint32_t){error_http_status(refusal->error->code)});
+    member_integer(&line, "http_status", error_http_status(refusal->error->code));
     add_error(&line, refusal->error);
     finish(&line);
 }

@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "api/formats/shortest.h"
+#include "gpu/core/digits.h"
 #include "gpu/core/scalar.h"
 
 /* Python's repr writes the powers of ten in this range without an exponent. */
 #define LOWEST_PLAIN_POWER (-4)
 #define HIGHEST_PLAIN_POWER 15
-
-#define MAX_DIGITS 20
 
 /*
  * JSON readers round to float64 first. The shortest text of this float32 alone, 7.038531e-26, then
@@ -41,17 +40,6 @@ static char *put_zeros(char *end, int count)
     return end + count;
 }
 
-static char *put_unsigned(char *end, uint64_t value)
-{
-    char digits[MAX_DIGITS];
-    int first = MAX_DIGITS;
-    do {
-        digits[--first] = (char)('0' + value % 10);
-        value /= 10;
-    } while (value);
-    return put_bytes(end, digits + first, MAX_DIGITS - first);
-}
-
 /* Writes the digits with a point after the first `whole`, unless that is all of them. */
 static char *put_with_point(char *end, const char *digits, int count, int whole)
 {
@@ -64,12 +52,12 @@ static char *put_with_point(char *end, const char *digits, int count, int whole)
 static char *put_decimal(char *end, struct decimal decimal)
 {
     char digits[MAX_DIGITS];
-    int count = (int)(put_unsigned(digits, decimal.digits) - digits);
+    int count = (int)(digits_put(digits, decimal.digits, 1) - digits);
     int power = decimal.exponent + count - 1;
 
     if (power < LOWEST_PLAIN_POWER || power > HIGHEST_PLAIN_POWER) {
         end = stpcpy(put_with_point(end, digits, count, 1), power < 0 ? "e-" : "e+");
-        return put_unsigned(put_zeros(end, abs(power) < 10), (uint64_t)abs(power));
+        return digits_put(end, (uint64_t)abs(power), 2);
     }
     if (power < 0)
         return put_bytes(put_zeros(stpcpy(end, "0."), -power - 1), digits, count);
@@ -115,7 +103,7 @@ static char *put_exact(char *end, struct scalar value)
         return stpcpy(end, value.integer ? "true" : "false");
     if (value.integer < 0)
         *end++ = '-';
-    return put_unsigned(end, (uint64_t)(value.integer < 0 ? -value.integer : value.integer));
+    return digits_put(end, (uint64_t)(value.integer < 0 ? -value.integer : value.integer), 1);
 }
 
 size_t number_text(char text[static NUMBER_TEXT_SIZE], enum dtype dtype, const void *element)

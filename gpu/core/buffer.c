@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "gpu/core/digits.h"
+
 #define FIRST_CAPACITY 512
 
 void *buffer_extend(struct buffer *buffer, size_t length)
@@ -41,18 +43,42 @@ void buffer_append_text(struct buffer *buffer, const char *text)
     buffer_append(buffer, text, strlen(text));
 }
 
+static void append_integer(struct buffer *buffer, int value)
+{
+    char text[MAX_DIGITS] = "-";
+    char *end = digits_put(text + (value < 0), (uint64_t)llabs(value), 1);
+    buffer_append(buffer, text, (size_t)(end - text));
+}
+
+static void append_formatted(struct buffer *buffer, const char *format, va_list arguments)
+{
+    va_list copy;
+    va_copy(copy, arguments);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    char *added = buffer_extend(buffer, length);
+    if (added)
+        vsnprintf(added, length + 1, format, arguments);
+}
+
+/* Most formats have only %s and %d, over which vsnprintf takes ten times as long. */
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
-    va_end(arguments);
-
-    char *added = buffer_extend(buffer, length);
-    if (!added)
-        return;
-    va_start(arguments, format);
-    vsnprintf(added, length + 1, format, arguments);
+    const char *next = strchrnul(format, '%');
+    for (; *next && (next[1] == 's' || next[1] == 'd'); next = strchrnul(format, '%')) {
+        buffer_append(buffer, format, (size_t)(next - format));
+        if (next[1] == 's')
+            buffer_append_text(buffer, va_arg(arguments, const char *));
+        else
+            append_integer(buffer, va_arg(arguments, int));
+        format = next + 2;
+    }
+    if (*next)
+        append_formatted(buffer, format, arguments);
+    else
+        buffer_append_text(buffer, format);
     va_end(arguments);
 }
 
