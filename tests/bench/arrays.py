@@ -9,6 +9,8 @@ from loopback import Client, Json
 from references import Library
 from results import WrongAnswerError
 
+FIRST_STAGING_BYTES = 2**20
+
 
 @dataclass(frozen=True)
 class Input:
@@ -27,10 +29,11 @@ class Arrays:
         self._library = library
         self._resident: dict[Input, Json] = {}
         self._downloaded: dict[Input, Any] = {}
+        self._staging = library.staging(FIRST_STAGING_BYTES)
 
     def create(self, array: Input) -> Json:
         if array not in self._resident:
-            self.keep_only([other for other in self._resident if other.name != array.name])
+            self._drop([other for other in self._resident if other.name == array.name])
             job = {
                 "op": "random",
                 "distribution": "integers" if "int" in array.dtype else "uniform",
@@ -45,7 +48,10 @@ class Arrays:
         return self._resident[array]
 
     def fetch(self, description: Json) -> Any:
-        data = self._client.download(description["name"], description["bytes"])
+        if self._staging.size < description["bytes"]:
+            self._staging = self._library.staging(1 << (description["bytes"] - 1).bit_length())
+        data = self._staging[: description["bytes"]]
+        self._client.download_in_parts(description["name"], data)
         return self._library.load(data, description["dtype"], description["shape"])
 
     def values(self, array: Input) -> Any:
@@ -61,6 +67,11 @@ class Arrays:
         values, expected = (self._library.cast(array, "float64") for array in (values, expected))
         return float(abs(values - expected).max() / abs(expected).max())
 
+    def rival_error(self, answer: Any, expected: Any) -> float:
+        if tuple(answer.shape) != tuple(expected.shape):
+            raise WrongAnswerError(f"its result has the shape {tuple(answer.shape)}")
+        return self.relative_error(answer.ravel(), expected.ravel())
+
     def check(self, answer: Json, expected: Any, dtype: str, tolerance: float) -> float:
         """Return the answer's relative error, or raise WrongAnswerError."""
         form, expected_form = (answer["dtype"], answer["shape"]), (dtype, list(expected.shape))
@@ -72,7 +83,11 @@ class Arrays:
         return error
 
     def keep_only(self, wanted: Collection[Input]) -> None:
-        for array in self._resident.keys() - wanted:
+        self._drop(self._resident.keys() - wanted)
+        self._library.release()
+
+    def _drop(self, arrays: Collection[Input]) -> None:
+        for array in arrays:
             del self._resident[array]
             self._downloaded.pop(array, None)
             self._client.request("DELETE", f"/v1/arrays/{array.name}")

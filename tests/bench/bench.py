@@ -4,16 +4,16 @@ Two processes on one card take turns, which would slow both. So every step of a 
 own work, and the daemon and the references are never busy at once.
 """
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from arrays import Arrays
-from loopback import Client, DaemonError, running_daemon
+from loopback import Client, DaemonError, running_daemon, running_peer, temporary_folder
 from references import DeviceLibrary, HostLibrary, Library
-from results import Baseline, Result, Target, WrongAnswerError, limited
+from results import Baseline, Result, Target, WrongAnswerError, describe, limited
 
 
 class Row(Protocol):
@@ -34,6 +34,10 @@ class Bench:
         self.ratio_targets = ratio_targets
         self.ceiling_gb_per_s: float | None = None
         self._arrays: Arrays | None = None
+        self._stack = ExitStack()
+
+    def close(self) -> None:
+        self._stack.close()
 
     def measure(self, row: Row, later_rows: Sequence[Row]) -> Result:
         try:
@@ -41,16 +45,25 @@ class Bench:
         except WrongAnswerError as error:
             return Result(row.name, "WRONG", problem=str(error))
         except Exception as error:  # One broken row must not cost the others their figures.
-            return Result(row.name, "ERROR", problem=f"{type(error).__name__}: {error}")
+            return Result(row.name, "ERROR", problem=describe(error))
         finally:
             wanted = {array for later in later_rows for array in getattr(later, "inputs", ())}
-            # A daemon that has gone is reported by the next row.
-            with suppress(OSError, DaemonError):
+            # A daemon or a device that has gone is reported by the next row.
+            with suppress(OSError, DaemonError, RuntimeError):
                 if self._arrays:
                     self._arrays.keep_only(wanted)
 
     def new_daemon(self, *flags: str) -> AbstractContextManager[Client]:
         return running_daemon(self.binary, self.backend, *flags)
+
+    @contextmanager
+    def daemon_with_data(self, *flags: str) -> Iterator[Client]:
+        with temporary_folder() as data, self.new_daemon("--data-dir", data, *flags) as client:
+            yield client
+
+    @cached_property
+    def peer(self) -> Client:
+        return self._stack.enter_context(running_peer())
 
     @cached_property
     def library(self) -> Library:
@@ -72,14 +85,10 @@ class Bench:
     def judge(self, result: Result, target: Target | None, moved_bytes: int | None) -> Result:
         """Complete a row that has its times. A rate is worked out unless `moved_bytes` is None."""
         assert result.ms is not None
-        assert result.reference_ms is not None
-        result.ratio = result.reference_ms / result.ms
         if moved_bytes is not None:
             result.gb_per_s = moved_bytes / result.ms / 1e6
         if target and self.ratio_targets:
             if target.baseline is Baseline.CEILING and result.gb_per_s and self.ceiling_gb_per_s:
                 result.ratio = result.gb_per_s / self.ceiling_gb_per_s
-            result.target = f">= {target.ratio:.2f} x {target.baseline.value}"
-            if not result.ratio >= target.ratio:
-                result.verdict = "MISS"
+            result.hold_to(target.ratio, target.baseline.value)
         return result

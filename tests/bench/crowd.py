@@ -11,13 +11,14 @@ from dataclasses import dataclass
 from itertools import cycle
 
 from bench import Bench, Row
+from jobs import PI, TINY_SUM
 from loopback import PATIENCE_S, Client, DaemonError, elapsed_ms, receive_reply
 from results import Result, WrongAnswerError
 
 PROBES = 2000
 EXCESS_CONNECTIONS = 100
-SLOW_JOB = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1, "n": 10**15}
-SMALL_JOB = json.dumps({"op": "add", "a": 1, "b": 2}).encode()
+SLOW_JOB = PI | {"n": 10**15}
+SMALL_JOB = json.dumps(TINY_SUM).encode()
 STATUS = b"GET /status HTTP/1.1\r\nHost: localhost\r\n\r\n"
 
 

@@ -4,20 +4,17 @@ import json
 import multiprocessing
 import random
 import statistics
-import tempfile
 import time
-from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 from bench import Bench, Row
+from jobs import PI
 from loopback import Client, Json, elapsed_ms, expect_status
-from results import Result, WrongAnswerError, expect_bytes
+from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import SMALL_SUM, check_sum
 
-MIB = 2**20
 COUNTING_JOB = {"op": "add", "a": "count", "b": 1, "out": "count"}
 NEIGHBOUR_PROBES = 40
 SOAK_CLIENTS = 8
@@ -26,20 +23,9 @@ WARM_UP_JOBS = 20_000
 DEFERRED_SHARE = 0.01
 
 
-@contextmanager
-def _daemon_with_journal(bench: Bench, *flags: str) -> Iterator[Client]:
-    with (
-        tempfile.TemporaryDirectory(prefix="gpujobd-bench-") as folder,
-        bench.new_daemon("--data-dir", folder, *flags) as client,
-    ):
-        yield client
-
-
 def _as_hog(client: Client, method: str, path: str, job: Json | None = None) -> Json:
     body = json.dumps(job).encode() if job else None
-    with client.exchange(method, path, body, {"X-Workspace": "hog"}) as response:
-        reply: Json = json.loads(response.read())
-    return reply
+    return client.request(method, path, body, {"X-Workspace": "hog"})
 
 
 @dataclass(frozen=True)
@@ -79,7 +65,7 @@ class Journalled:
     ratio: float | None
 
     def measure(self, bench: Bench) -> Result:
-        with bench.new_daemon() as plain, _daemon_with_journal(bench) as ours:
+        with bench.new_daemon() as plain, bench.daemon_with_data() as ours:
             medians_ms: dict[Client, list[float]] = {plain: [], ours: []}
             for client in medians_ms:
                 check_sum(client)
@@ -89,8 +75,8 @@ class Journalled:
                         statistics.median(client.round_trips_ms(SMALL_SUM, 400, self.waits))
                     )
         ms, plain_ms = min(medians_ms[ours]), min(medians_ms[plain])
-        result = Result(self.name, ms=ms, reference="no folder", reference_ms=plain_ms)
-        result.ratio = plain_ms / ms
+        result = Result(self.name, ms=ms)
+        result.compare_with("no folder", plain_ms)
         if bench.ratio_targets and self.ratio:
             result.hold_to(self.ratio, "no folder")
         return result
@@ -130,7 +116,7 @@ class Soak:
         # A fork would copy the references' CUDA state.
         spawning = multiprocessing.get_context("spawn")
         with (
-            _daemon_with_journal(bench, *flags) as client,
+            bench.daemon_with_data(*flags) as client,
             ProcessPoolExecutor(SOAK_CLIENTS, spawning) as pool,
         ):
 
@@ -168,10 +154,9 @@ class Soak:
 def rows(backend: str, small: bool) -> list[Row]:
     # About 20 ms each.
     steps = 3 * 10**10 if backend == "cuda" else 3 * 10**7
-    integral = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1}
     return [
-        Neighbour("beside-1000-jobs", integral | {"n": steps}, 1000),
-        Neighbour("beside-long-job", integral | {"n": 3000 * steps}, 1),
+        Neighbour("beside-1000-jobs", PI | {"n": steps}, 1000),
+        Neighbour("beside-long-job", PI | {"n": 3000 * steps}, 1),
         Journalled("journal-waiting", waits=True, ratio=0.9),
         Journalled("journal-202", waits=False, ratio=None),
         Soak("soak", 10**5 if small else 10**6, limit_mib=8),

@@ -1,17 +1,23 @@
 """Single jobs, timed on the device against the copy ceiling and the libraries."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import textbook
 from arrays import Input
 from bench import Bench, Row
+from jobs import PI, POLYNOMIAL
 from loopback import Json
-from results import Baseline, Result, Target
+from references import Formula, Launch
+from results import Baseline, Result, Target, describe
 
 RUNS = 2
+# A rival may accumulate in the result's own dtype. TF32, wrong by about 3e-4, is still refused.
+RIVAL_TOLERANCES = {"float64": 1e-12, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
+CUPY = (Baseline.CUPY,)
+FUSERS = (Baseline.CUPY, Baseline.COMPILED)
 
 
 @dataclass(frozen=True)
@@ -22,16 +28,22 @@ class Kernel:
     gives the right answer, and on the inputs as they are it is the reference that is timed.
     `tolerance` bounds the largest error over the largest magnitude; 0 asks for equality.
     `error_ratio` bounds it again, as a multiple of the reference's own error.
+
+    The reference is the target's baseline, or else PyTorch. `rivals` are timed besides, and so is
+    `textbook`, a formula for CuPy. `rival_tolerance` replaces the bound on all their errors.
     """
 
     name: str
     job: Json
     inputs: tuple[Input, ...]
-    formula: Callable[..., Any]
+    formula: Formula
     result_dtype: str
     tolerance: float
     target: Target | None
     error_ratio: float | None = None
+    rivals: tuple[Baseline, ...] = ()
+    textbook: Formula | None = None
+    rival_tolerance: float | None = None
 
     @property
     def baseline(self) -> Baseline:
@@ -41,40 +53,81 @@ class Kernel:
         library = bench.library
         inputs = [bench.arrays.values(array) for array in self.inputs]
         job = self.job | {"out": "answer", "repeat": library.passes}
-        answer = bench.client.run(job)["result"]
-        result = self._check(bench, inputs, answer)
+        answer = bench.client.run(job | {"repeat": 2})["result"]
+        expected = self._expected(bench, inputs)
+        error = bench.arrays.check(answer, expected, self.result_dtype, self.tolerance)
+        result = Result(self.name, relative_error=error)
+        result.reference = library.rival_name(self._reference)
+        launches = self._checked_rivals(bench, inputs, expected, result)
 
-        # The two sides take turns, because under a power limit the clocks drift as the card heats.
-        result.reference, launch = library.reference(self.baseline, self.formula, inputs, self.job)
-        ours_ms, theirs_ms = [], []
+        # The sides take turns, because under a power limit the clocks drift as the card heats.
+        ours_ms = []
         for _ in range(RUNS):
             ours_ms.append(float(bench.client.run(job)["timings"]["kernel_ms"]))
-            theirs_ms.append(library.median_ms(launch))
-        result.ms, result.reference_ms = min(ours_ms), min(theirs_ms)
+            for name, launch in list(launches.items()):
+                try:
+                    ms = library.median_ms(launch)
+                    result.rivals_ms[name] = min(ms, result.rivals_ms.get(name, ms))
+                except Exception as failure:
+                    result.fail("ERROR", f"{name}: {describe(failure)}")
+                    del launches[name]
+        result.ms = min(ours_ms)
+        if result.reference in result.rivals_ms:
+            result.compare_with(result.reference, result.rivals_ms[result.reference])
 
+        if self.error_ratio and bench.ratio_targets and result.reference_error is not None:
+            limit = self.error_ratio * result.reference_error
+            if not error <= limit:
+                result.fail("MISS", f"error {error:.3g}, over {self.error_ratio:g} x theirs")
         moved_bytes = sum(array.nbytes for array in inputs) + answer["bytes"]
         streams = self.baseline is Baseline.CEILING
         return bench.judge(result, self.target, moved_bytes if streams else None)
 
-    def _check(self, bench: Bench, inputs: list[Any], answer: Json) -> Result:
+    @property
+    def _reference(self) -> Baseline:
+        return Baseline.PYTORCH if self.baseline is Baseline.CEILING else self.baseline
+
+    def _expected(self, bench: Bench, inputs: list[Any]) -> Any:
         library = bench.library
         widen = partial(library.cast, dtype="float64")
         expected = widen(self.formula(library.module, *map(widen, inputs)))
-        if self.tolerance == 0:
-            expected = library.cast(expected, self.result_dtype)
-        error = bench.arrays.check(answer, expected, self.result_dtype, self.tolerance)
-        result = Result(self.name, relative_error=error)
-        if self.error_ratio:
-            theirs = bench.arrays.relative_error(self.formula(library.module, *inputs), expected)
-            result.reference_error = theirs
-            if bench.ratio_targets and not error <= self.error_ratio * theirs:
-                result.verdict = "MISS"
-                result.problem = f"error {error:.3g}, over {self.error_ratio:g} x {theirs:.3g}"
-        return result
+        return library.cast(expected, self.result_dtype) if self.tolerance == 0 else expected
+
+    def _checked_rivals(
+        self, bench: Bench, inputs: list[Any], expected: Any, result: Result
+    ) -> dict[str, Launch]:
+        """A rival that is broken or wrong fails the row, which keeps every figure that it can."""
+        formulas = dict.fromkeys((self._reference, *self.rivals), self.formula)
+        if self.textbook:
+            formulas[Baseline.TEXTBOOK] = self.textbook
+        usual = self.tolerance and max(self.tolerance, RIVAL_TOLERANCES.get(self.result_dtype, 0))
+        tolerance = usual if self.rival_tolerance is None else self.rival_tolerance
+
+        launches = {}
+        for rival, formula in formulas.items():
+            name = bench.library.rival_name(rival)
+            if name == result.reference and rival is not self._reference:
+                continue  # On the host, NumPy stands for them all.
+            try:
+                launch = bench.library.rival(rival, formula, inputs)
+                error = bench.arrays.rival_error(launch(), expected)
+            except Exception as failure:
+                result.fail("ERROR", f"{name}: {describe(failure)}")
+                continue
+            launches[name] = launch
+            if rival is self._reference:
+                result.reference_error = error
+            if not error <= tolerance:
+                result.fail("ERROR", f"{name}'s relative error is {error:.3g}")
+        return launches
 
 
-def _polynomial(_: Any, x: Any) -> Any:
-    return sum((x**power for power in range(2, 9)), x)
+def polynomial(_: Any, x: Any) -> Any:
+    return x + x**2 + x**3 + x**4 + x**5 + x**6 + x**7 + x**8
+
+
+def _std(module: Any, x: Any) -> Any:
+    return x.std(correction=0) if module.__name__ == "torch" else x.std()
 
 
 def _histogram(module: Any, x: Any) -> Any:
@@ -87,13 +140,15 @@ def _sort(module: Any, x: Any) -> Any:
     return module.sort(x).values if module.__name__ == "torch" else module.sort(x)
 
 
-def _matmul(name: str, dtype: str, side: int, tolerance: float, target: Target) -> Kernel:
+def _matmul(
+    name: str, dtype: str, side: int, tolerance: float, target: Target, **more: Any
+) -> Kernel:
     bound = 100 if dtype == "int32" else 1
     a, b = (
         Input(f"{letter}_{dtype}_{side}", dtype, (side, side), -bound, bound) for letter in "ab"
     )
     job = {"op": "matmul", "a": a.name, "b": b.name}
-    return Kernel(name, job, (a, b), lambda _, a, b: a @ b, dtype, tolerance, target)
+    return Kernel(name, job, (a, b), lambda _, a, b: a @ b, dtype, tolerance, target, **more)
 
 
 def _tf32x3(name: str, side: int, low: int) -> Kernel:
@@ -114,58 +169,69 @@ def rows(backend: str, small: bool) -> list[Row]:
     # The polynomial's two rows differ in input, or one could find its answer in recycled memory.
     x, y = (Input(name, "float64", (10**8 // shrink**2,), 0, 1) for name in "xy")
     steps = 10**7 if small else 10**10
-    pi = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1, "n": steps}
+    pi = PI | {"n": steps}
+    textbook_add = partial(textbook.elementwise, "add")
+    textbook_polynomial = partial(textbook.elementwise, "polynomial")
+    textbook_pi = partial(textbook.pi, steps)
 
     # fmt: off
     return [
         Kernel("add", {"op": "add", "a": "u", "b": "v"},
-               (u, v), lambda _, u, v: u + v, "float32", 0, Target(0.97)),
+               (u, v), lambda _, u, v: u + v, "float32", 0,
+               Target(0.97), rivals=CUPY, textbook=textbook_add),
         Kernel("hadamard", {"op": "hadamard", "a": "i", "b": "j"},
-               (i, j), lambda _, i, j: i * j, "int32", 0, Target(0.97)),
+               (i, j), lambda _, i, j: i * j, "int32", 0, Target(0.97), rivals=CUPY),
         Kernel("scale", {"op": "scale", "a": "i", "k": 3},
-               (i,), lambda _, i: i * 3, "int32", 0, Target(0.97)),
+               (i,), lambda _, i: i * 3, "int32", 0, Target(0.97), rivals=CUPY),
         Kernel("polyval", {"op": "polyval", "a": "y", "coefficients": [0] + [1] * 8},
-               (y,), _polynomial, "float64", 1e-14, Target(0.97)),
-        Kernel("polynomial-eval", {"op": "eval", "expr": "x+x**2+x**3+x**4+x**5+x**6+x**7+x**8"},
-               (x,), _polynomial, "float64", 1e-14, Target(0.97)),
+               (y,), polynomial, "float64", 1e-14,
+               Target(0.97), rivals=FUSERS, textbook=textbook_polynomial),
+        Kernel("polynomial-eval", POLYNOMIAL,
+               (x,), polynomial, "float64", 1e-14,
+               Target(0.97), rivals=FUSERS, textbook=textbook_polynomial),
         Kernel("sum-float32", {"op": "sum", "a": "u"},
-               (u,), lambda _, u: u.sum(), "float32", 1e-6, Target(0.95)),
+               (u,), lambda _, u: u.sum(), "float32", 1e-6, Target(0.95), rivals=CUPY),
         Kernel("sum-int32", {"op": "sum", "a": "i"},
-               (i,), lambda _, i: i.sum(), "int64", 0, Target(0.95)),
+               (i,), lambda _, i: i.sum(), "int64", 0, Target(0.95), rivals=CUPY),
         Kernel("dot", {"op": "dot", "a": "u", "b": "v"},
-               (u, v), lambda _, u, v: u @ v, "float32", 1e-5, Target(0.95)),
+               (u, v), lambda _, u, v: u @ v, "float32", 1e-5, Target(0.95), rivals=CUPY),
         Kernel("sum-axis-0", {"op": "sum", "a": "m", "axis": 0},
-               (m,), lambda _, m: m.sum(0), "float32", 1e-6, Target(0.90)),
+               (m,), lambda _, m: m.sum(0), "float32", 1e-6, Target(0.90), rivals=CUPY),
         Kernel("sum-axis-1", {"op": "sum", "a": "m", "axis": 1},
-               (m,), lambda _, m: m.sum(1), "float32", 1e-6, Target(0.90)),
+               (m,), lambda _, m: m.sum(1), "float32", 1e-6, Target(0.90), rivals=CUPY),
         Kernel("squared-distance", {"op": "eval", "expr": "sum((u-v)**2)"},
-               (u, v), lambda _, u, v: ((u - v) ** 2).sum(), "float32", 1e-6, Target(0.95)),
+               (u, v), lambda _, u, v: ((u - v) ** 2).sum(), "float32", 1e-6,
+               Target(0.95), rivals=FUSERS),
         Kernel("std", {"op": "std", "a": "m"},
-               (m,), lambda module, m: module.std(m, correction=0), "float32", 1e-6,
-               Target(0.90)),
+               (m,), _std, "float32", 1e-6, Target(0.90), rivals=CUPY),
         # Flattening forces the copy that .T alone puts off.
         Kernel("transpose", {"op": "transpose", "a": "m"},
-               (m,), lambda _, m: m.T.flatten().reshape(m.T.shape), "float32", 0, Target(0.85)),
+               (m,), lambda _, m: m.T.flatten().reshape(m.T.shape), "float32", 0,
+               Target(0.85), rivals=CUPY),
         Kernel("cumsum", {"op": "cumsum", "a": "u"},
-               (u,), lambda _, u: u.cumsum(0), "float32", 1e-6, Target(1.1, Baseline.PYTORCH)),
+               (u,), lambda _, u: u.cumsum(0), "float32", 1e-6,
+               Target(1.1, Baseline.PYTORCH), rivals=CUPY),
         Kernel("cumsum-axis-0", {"op": "cumsum", "a": "m", "axis": 0},
                (m,), lambda _, m: m.cumsum(0), "float32", 1e-6, None),
         Kernel("cumsum-axis-1", {"op": "cumsum", "a": "m", "axis": 1},
                (m,), lambda _, m: m.cumsum(1), "float32", 1e-6, None),
         Kernel("histogram", {"op": "histogram", "a": "m", "bins": 256, "range": [0, 1]},
-               (m,), _histogram, "int64", 0, Target(2.0, Baseline.PYTORCH)),
+               (m,), _histogram, "int64", 0, Target(2.0, Baseline.PYTORCH), rivals=CUPY),
         Kernel("sort", {"op": "sort", "a": "u"},
-               (u,), _sort, "float32", 0, Target(1.0, Baseline.CUPY)),
+               (u,), _sort, "float32", 0, Target(1.0, Baseline.CUPY), rivals=(Baseline.PYTORCH,)),
         Kernel("argsort", {"op": "argsort", "a": "u"},
                (u,), lambda module, u: module.argsort(u, stable=True), "int64", 0, None),
         Kernel("pi", pi,
                (), lambda _: math.pi, "float64", 1e-14 / math.pi,
-               Target(1.2, Baseline.TEXTBOOK)),
+               Target(1.2, Baseline.TEXTBOOK), textbook=textbook_pi),
         Kernel("pi-fast-math", pi | {"fast_math": True},
-               (), lambda _: math.pi, "float64", 1e-13, Target(2.2, Baseline.TEXTBOOK)),
+               (), lambda _: math.pi, "float64", 1e-13,
+               Target(2.2, Baseline.TEXTBOOK), textbook=textbook_pi),
         # TF32 would be wrong by about 3e-4, which the float32 tolerance refuses.
-        _matmul("matmul-small", "float32", 1024 // shrink, 3e-5, Target(0.95, Baseline.PYTORCH)),
-        _matmul("matmul-float32", "float32", side // 2, 3e-5, Target(0.98, Baseline.PYTORCH)),
+        _matmul("matmul-small", "float32", 1024 // shrink, 3e-5, Target(0.95, Baseline.PYTORCH),
+                rivals=CUPY, textbook=textbook.matmul),
+        _matmul("matmul-float32", "float32", side // 2, 3e-5, Target(0.98, Baseline.PYTORCH),
+                rivals=CUPY),
         _matmul("matmul-float64", "float64", side // 2, 1e-13, Target(0.98, Baseline.PYTORCH)),
         _matmul("matmul-bfloat16", "bfloat16", side // 2, 1e-2, Target(0.98, Baseline.PYTORCH)),
         _matmul("matmul-int32", "int32", side // 4, 0, Target(1.0, Baseline.CUPY)),

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 
 from bench import Bench, Row
-from loopback import PATIENCE_S, Client, DaemonError, running_peer
+from loopback import PATIENCE_S, Client, DaemonError
 from results import Result, expect_bytes
 from small_jobs import RUNS, SMALL_SUM, check_sum, upload_terms
 
@@ -50,10 +50,8 @@ class SmallJobs:
         if bench.backend != "cuda":
             return result
 
-        with running_peer() as peer:
-            theirs = self._best_run(bench, peer)
-        result.reference, result.reference_ms = "peer", self._ms(theirs)
-        result.ratio = self._ms(theirs) / self._ms(ours)
+        theirs = self._best_run(bench, bench.peer)
+        result.compare_with("peer", self._ms(theirs))
         result.note += f"; peer {theirs.jobs_per_s:,.0f} jobs/s"
         if bench.ratio_targets:
             result.hold_to(self.ratio, "peer")

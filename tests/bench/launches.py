@@ -37,7 +37,7 @@ def _launch_job(client: Client, entry: str, *args: object, threads: int = 1) -> 
     }
 
 
-def _launch_sum(client: Client, length: int) -> Json:
+def launch_sum(client: Client, length: int) -> Json:
     output = {"out": "answer", "like": "left"}
     return _launch_job(client, "add", "left", "right", output, length, threads=length)
 
@@ -82,8 +82,8 @@ class UserKernel:
             ours_ms.append(float(bench.client.run(job)["timings"]["kernel_ms"]))
             theirs_ms.append(library.median_ms(launch, untimed=zero_output))
         ms, reference_ms = min(ours_ms), min(theirs_ms)
-        result = Result(self.name, ms=ms, reference="CuPy", reference_ms=reference_ms)
-        result.ratio = reference_ms / ms
+        result = Result(self.name, ms=ms)
+        result.compare_with("CuPy", reference_ms)
         if bench.ratio_targets:
             # The code is the same, so a time that is much shorter is a wrong measurement.
             result.target = f"within {self.tolerance:.0%} of CuPy"
@@ -94,14 +94,14 @@ class UserKernel:
 
 @dataclass(frozen=True)
 class LaunchLatency:
-    """How much longer than Latency's round trip the same sum takes as a registered kernel."""
+    """How much longer a small sum takes as a registered kernel than as the built-in job."""
 
     name: str
     length: int
     limit_ms: float
 
     def measure(self, bench: Bench) -> Result:
-        length, job = self.length, _launch_sum(bench.client, self.length)
+        length, job = self.length, launch_sum(bench.client, self.length)
         built_in_ms = sum_round_trip_ms(bench.client, SMALL_SUM, length)
         ms = sum_round_trip_ms(bench.client, job, length)
         return _beside_add(self, ms, built_in_ms)
@@ -117,7 +117,7 @@ class InlineLaunch:
 
     def measure(self, bench: Bench) -> Result:
         expected = upload_terms(bench.client, self.length)
-        job, built_in = _launch_sum(bench.client, self.length), SMALL_SUM | {"out": None}
+        job, built_in = launch_sum(bench.client, self.length), SMALL_SUM | {"out": None}
         answers = bench.client.run(job)["outputs"]["answer"], bench.client.run(built_in)["result"]
         if not all(np.array_equal(np.array(a["data"], np.float32), expected) for a in answers):
             raise WrongAnswerError("a reply does not hold the sum")
@@ -128,7 +128,7 @@ class InlineLaunch:
 
 def _beside_add(row: LaunchLatency | InlineLaunch, ms: float, built_in_ms: float) -> Result:
     result = limited(row.name, ms, built_in_ms + row.limit_ms)
-    result.reference, result.reference_ms, result.ratio = "add", built_in_ms, built_in_ms / ms
+    result.compare_with("add", built_in_ms)
     result.target = f"<= add + {row.limit_ms:g} ms"
     return result
 
@@ -142,11 +142,10 @@ class Recovery:
 
     def measure(self, bench: Bench) -> Result:
         job = _launch_job(bench.client, "add", [1], [2], {"out": "answer", "shape": [1]}, 1)
+        fault = _launch_job(bench.client, "write_to", 0)
         times_ms = []
         for _ in range(FAULTS):
-            error = expect_status(
-                bench.client.submit(_launch_job(bench.client, "write_to", 0)), "failed"
-            )["error"]
+            error = expect_status(bench.client.submit(fault), "failed")["error"]
             if error["code"] != "kernel_fault":
                 raise WrongAnswerError(f"a write through a null pointer gave {error}")
             times_ms.append(wall_ms(partial(bench.client.run, job)))

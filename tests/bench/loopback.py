@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ Bytes = NDArray[np.uint8]
 
 HOST = "127.0.0.1"
 PATIENCE_S = 15
+PARTS = 6
+LEAST_PART_BYTES = 2**23
 
 
 class DaemonError(Exception):
@@ -31,9 +34,10 @@ class DaemonError(Exception):
 class Client:
     """Each request has a connection to itself, so a row that fails leaves nothing to the next."""
 
-    def __init__(self, port: int, pid: int) -> None:
+    def __init__(self, port: int, pid: int, started_at: float) -> None:
         self.port = port
-        self._pid = pid
+        self.pid = pid
+        self.started_at = started_at
         self._staging: Bytes = np.empty(0, np.uint8)
 
     @contextmanager
@@ -45,9 +49,11 @@ class Client:
             connection.request(method, path, body, headers or {})
             yield connection.getresponse()
 
-    def request(self, method: str, path: str, body: Body = None) -> Json:
+    def request(
+        self, method: str, path: str, body: Body = None, headers: Mapping[str, str] | None = None
+    ) -> Json:
         """Return the reply. A job that ended badly is a reply too; a refusal raises."""
-        with self.exchange(method, path, body) as response:
+        with self.exchange(method, path, body, headers) as response:
             reply: Json = json.loads(response.read() or b"{}")
         if response.status >= 400 and "id" not in reply:
             raise DaemonError(f"{method} {path} gave {response.status}: {reply.get('error')}")
@@ -71,26 +77,40 @@ class Client:
         if self._staging.size < size_bytes:
             self._staging = np.empty(size_bytes, np.uint8)
         data = self._staging[:size_bytes]
-        with self.exchange("GET", f"/v1/arrays/{name}/data?format=raw") as response:
-            if response.status != 200:
+        self._download_into(name, data, {})
+        return data
+
+    def download_in_parts(self, name: str, data: Bytes) -> None:
+        """For checks, where only the wait matters. `data` has the array's size."""
+        step = max(LEAST_PART_BYTES, -(-data.size // PARTS))
+
+        def download_part(start: int) -> None:
+            part = data[start : start + step]
+            self._download_into(name, part, {"Range": f"bytes={start}-{start + part.size - 1}"})
+
+        with ThreadPoolExecutor(PARTS) as pool:
+            list(pool.map(download_part, range(0, data.size, step)))
+
+    def _download_into(self, name: str, data: Bytes, headers: Mapping[str, str]) -> None:
+        with self.exchange("GET", f"/v1/arrays/{name}/data?format=raw", None, headers) as response:
+            if response.status != (206 if "Range" in headers else 200):
                 raise DaemonError(f"downloading {name} gave {response.status}: {response.read()!r}")
             received = 0
             while count := response.readinto(data[received:].data):
                 received += count
-            if received != size_bytes or response.read(1):
-                raise DaemonError(f"the download of {name} is not {size_bytes} bytes long")
-        return data
+            if received != data.size or response.read(1):
+                raise DaemonError(f"the download of {name} is not {data.size} bytes long")
 
     def resident_bytes(self) -> int:
         """The server's host memory."""
-        status = Path(f"/proc/{self._pid}/status").read_text()
+        status = Path(f"/proc/{self.pid}/status").read_text()
         return int(status.partition("VmRSS:")[2].split()[0]) * 1024
 
     def connect(self) -> socket.socket:
         return socket.create_connection((HOST, self.port), PATIENCE_S)
 
     def descriptors(self) -> int:
-        return len(list(Path(f"/proc/{self._pid}/fd").iterdir()))
+        return len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
 
     def round_trips_ms(self, job: Json, count: int, waits: bool = True) -> list[float]:
         """Time a job on a bare socket, because http.client takes longer than the daemon does."""
@@ -139,9 +159,13 @@ def expect_status(job: Json, status: str) -> Json:
     return job
 
 
+def temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="gpujobd-bench-")
+
+
 @contextmanager
 def running_daemon(binary: Path, backend: str, *more_flags: str) -> Iterator[Client]:
-    with tempfile.TemporaryDirectory(prefix="gpujobd-bench-") as cache:
+    with temporary_folder() as cache:
         flags = ["--listen", f"{HOST}:0", "--backend", backend, "--cache-dir", cache]
         if backend == "cuda":
             flags += ["--device", "0"]  # The references run there, whatever GPUJOBD_DEVICE says.
@@ -158,9 +182,10 @@ def running_server(command: Sequence[str]) -> Iterator[Client]:
     """Raises DaemonError, with the end of the log, unless the server starts and stops cleanly."""
     with tempfile.NamedTemporaryFile(prefix="gpujobd-bench-") as stream:
         log = Path(stream.name)
+        started_at = time.perf_counter()
         process = subprocess.Popen(command, stderr=stream)
         try:
-            yield Client(_await_port(process, log), process.pid)
+            yield Client(_await_port(process, log), process.pid, started_at)
         finally:
             process.terminate()
             try:
@@ -177,7 +202,7 @@ def _await_port(process: subprocess.Popen[bytes], log: Path) -> int:
     while process.poll() is None and time.monotonic() < deadline:
         if ready := re.search(rb"listening on http://[^:]+:(\d+)\D", log.read_bytes()):
             return int(ready[1])
-        time.sleep(0.01)
+        time.sleep(0.001)
     raise DaemonError(f"the server did not start:\n{_tail(log)}")
 
 

@@ -11,6 +11,14 @@ from loopback import Json, wall_ms
 from results import Baseline, Result, Target, WrongAnswerError
 
 RUNS = 3
+LONG_RUN_MS = 500
+
+
+def _best_ms(run: Callable[[], object]) -> float:
+    """A long run is steady enough to stand alone."""
+    first_ms = wall_ms(run)
+    more = RUNS - 1 if first_ms < LONG_RUN_MS else 0
+    return min([first_ms, *(wall_ms(run) for _ in range(more))])
 
 
 @dataclass(frozen=True)
@@ -44,13 +52,11 @@ class Loop:
         answer = bench.client.request("GET", "/v1/arrays/answer")
         error = bench.arrays.check(answer, expected, self.start.dtype, self.tolerance)
 
-        run_ours = partial(bench.client.run, self.job)
-        turns = [(wall_ms(run_ours), wall_ms(run_theirs)) for _ in range(RUNS)]
-        ms, reference_ms = map(min, zip(*turns, strict=True))
+        ms, reference_ms = _best_ms(partial(bench.client.run, self.job)), _best_ms(run_theirs)
         if self.per_iteration:
             ms, reference_ms = ms / our_count, reference_ms / their_count
-        result = Result(self.name, ms=ms, reference=reference, reference_ms=reference_ms)
-        result.relative_error = error
+        result = Result(self.name, ms=ms, relative_error=error)
+        result.compare_with(reference, reference_ms)
         one_pass = self.per_iteration and len(self.job["steps"]) == 1
         return bench.judge(result, self.target, 2 * start.nbytes if one_pass else None)
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from bench import Bench, Row
@@ -19,8 +19,10 @@ GROWTH_LIMIT = 15
 
 def _best_ms(client: Client, parsing: "Parsing", size_bytes: int) -> tuple[float, int]:
     """Return the time of a text of about that size, and its true size."""
-    block = np.random.default_rng(1).normal(scale=100, size=BLOCK_SHAPE)
-    if parsing.decimals is not None:
+    block: Any = np.random.default_rng(1).normal(scale=100, size=BLOCK_SHAPE)
+    if parsing.integers_below:
+        block = abs(block).astype(np.int64) % parsing.integers_below
+    elif parsing.decimals is not None:
         block = block.round(parsing.decimals)
     rows = json.dumps(block.tolist(), separators=(",", ":"))[1:-1].encode()
     count = size_bytes // len(rows)
@@ -28,6 +30,7 @@ def _best_ms(client: Client, parsing: "Parsing", size_bytes: int) -> tuple[float
         body = b"[" + b",".join([rows] * count) + b"]"
     else:
         body = (rows[1:-1].replace(b"],[", b"\n") + b"\n") * count
+        block = block.astype(np.float64)  # As every table becomes.
     upload = partial(client.request, "PUT", "/v1/arrays/payload", body)
     upload()
     expect_bytes(client, "payload", np.tile(block.ravel(), count))
@@ -36,12 +39,13 @@ def _best_ms(client: Client, parsing: "Parsing", size_bytes: int) -> tuple[float
 
 @dataclass(frozen=True)
 class Parsing:
-    """An upload of floats as text, rounded to `decimals` or else with all their digits."""
+    """An upload of numbers as text: integers, floats rounded to `decimals`, or floats in full."""
 
     name: str
     format: Literal["json", "csv"]
     decimals: int | None
     size_bytes: int
+    integers_below: int | None = None
     mb_per_s: float = 100
 
     def measure(self, bench: Bench) -> Result:
@@ -66,4 +70,7 @@ def rows(backend: str, small: bool) -> list[Row]:
         Parsing("parse-json-short", "json", 3, size_bytes),
         Parsing("parse-csv", "csv", None, size_bytes),
         Parsing("parse-csv-short", "csv", 3, size_bytes),
+        # The shortest numbers are the most to a megabyte.
+        Parsing("parse-json-digits", "json", None, size_bytes // 5, integers_below=10),
+        Parsing("parse-csv-digits", "csv", None, size_bytes // 5, integers_below=10),
     ]

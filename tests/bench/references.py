@@ -1,43 +1,54 @@
 """The libraries that check the daemon's answers and are timed against it."""
 
+import atexit
 import importlib
 import math
+import os
 import statistics
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from types import ModuleType
 from typing import Any, Protocol
 
 import numpy as np
-from loopback import Bytes, Json, wall_ms
+from loopback import Bytes, temporary_folder, wall_ms
 from results import Baseline
 
 Launch = Callable[[], object]
 Formula = Callable[..., Any]
 LoopRun = Callable[[], tuple[Any, int]]
 
+# A slow rival gets fewer passes, so that they take about this long.
+PASSES_BUDGET_MS = 750
+LEAST_PASSES = 3
+
 
 class Library(Protocol):
     module: ModuleType
     passes: int
 
+    def staging(self, size_bytes: int) -> Bytes:
+        """Make host memory that `load` reads at its best speed."""
+
     def load(self, data: Bytes, dtype: str, shape: Sequence[int]) -> Any:
         """Copy downloaded bytes into an array."""
+
+    def release(self) -> None:
+        """Give the memory of dropped arrays back, since the daemon may need it."""
 
     def cast(self, value: Any, dtype: str) -> Any:
         """Make an array of this dtype from an array or a number."""
 
-    def reference(
-        self, baseline: Baseline, formula: Formula, inputs: Sequence[Any], job: Json
-    ) -> tuple[str, Launch]:
-        """Name the row's rival, and give a function that runs it once."""
+    def rival_name(self, baseline: Baseline) -> str: ...
+
+    def rival(self, baseline: Baseline, formula: Formula, inputs: Sequence[Any]) -> Launch:
+        """Give a function that has the rival run the formula once, and returns its answer."""
 
     def in_process(self, formula: Formula, start: Any) -> tuple[str, LoopRun]:
-        """The same for a loop. The function returns with nothing left running."""
+        """Name a loop's rival, and give a function that runs the loop to its end."""
 
     def median_ms(self, launch: Launch) -> float:
-        """Time `passes` launches, and return with nothing left running."""
+        """Time up to `passes` launches, and return with nothing left running."""
 
 
 class HostLibrary:
@@ -45,6 +56,12 @@ class HostLibrary:
 
     module: ModuleType = np
     passes = 5
+
+    def staging(self, size_bytes: int) -> Bytes:
+        return np.empty(size_bytes, np.uint8)
+
+    def release(self) -> None:
+        pass
 
     def load(self, data: Bytes, dtype: str, shape: Sequence[int]) -> Any:
         if dtype == "bfloat16":
@@ -54,23 +71,17 @@ class HostLibrary:
     def cast(self, value: Any, dtype: str) -> Any:
         return np.asarray(value, dtype)
 
-    def reference(
-        self, baseline: Baseline, formula: Formula, inputs: Sequence[Any], job: Json
-    ) -> tuple[str, Launch]:
-        if baseline is Baseline.TEXTBOOK:
-            return "NumPy", partial(self._midpoint_pi, job["n"])
-        return "NumPy", partial(formula, np, *inputs)
+    def rival_name(self, baseline: Baseline) -> str:
+        return "NumPy"
+
+    def rival(self, baseline: Baseline, formula: Formula, inputs: Sequence[Any]) -> Launch:
+        return partial(formula, np, *inputs)
 
     def in_process(self, formula: Formula, start: Any) -> tuple[str, LoopRun]:
         return "NumPy", partial(formula, np, start)
 
     def median_ms(self, launch: Launch) -> float:
         return statistics.median(wall_ms(launch) for _ in range(self.passes))
-
-    @staticmethod
-    def _midpoint_pi(steps: int) -> float:
-        x = (np.arange(steps) + 0.5) / steps
-        return float((4 / (1 + x * x)).mean())
 
 
 class DeviceLibrary:
@@ -79,10 +90,25 @@ class DeviceLibrary:
     passes = 30
 
     def __init__(self) -> None:
+        cache = temporary_folder()
+        atexit.register(cache.cleanup)
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = f"{cache.name}/inductor"
+        os.environ["TRITON_CACHE_DIR"] = f"{cache.name}/triton"
+        # A pool of compilers takes longer to start than these few kernels take to compile.
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
         # Imported by name, so that the CPU benchmark and the type checker need neither.
         self.module = self._torch = importlib.import_module("torch")
         self._cupy = importlib.import_module("cupy")
         self._torch.set_float32_matmul_precision("highest")  # No TF32.
+
+    def staging(self, size_bytes: int) -> Bytes:
+        pinned = self._torch.empty(size_bytes, dtype=self._torch.uint8, pin_memory=True)
+        data: Bytes = pinned.numpy()
+        return data
+
+    def release(self) -> None:
+        self._torch.cuda.empty_cache()
+        self._cupy.get_default_memory_pool().free_all_blocks()
 
     def load(self, data: Bytes, dtype: str, shape: Sequence[int]) -> Any:
         on_device = self._torch.from_numpy(data).to("cuda")
@@ -91,16 +117,15 @@ class DeviceLibrary:
     def cast(self, value: Any, dtype: str) -> Any:
         return self._torch.as_tensor(value, dtype=getattr(self._torch, dtype), device="cuda")
 
-    def reference(
-        self, baseline: Baseline, formula: Formula, inputs: Sequence[Any], job: Json
-    ) -> tuple[str, Launch]:
-        match baseline:
-            case Baseline.TEXTBOOK:
-                return "textbook", self._textbook_pi(job["n"])
-            case Baseline.CUPY:
-                return "CuPy", partial(formula, self._cupy, *map(self._cupy.asarray, inputs))
-            case _:
-                return "PyTorch", partial(formula, self._torch, *inputs)
+    def rival_name(self, baseline: Baseline) -> str:
+        return baseline.value
+
+    def rival(self, baseline: Baseline, formula: Formula, inputs: Sequence[Any]) -> Launch:
+        if baseline in (Baseline.CUPY, Baseline.TEXTBOOK):
+            return partial(formula, self._cupy, *map(self._cupy.asarray, inputs))
+        if baseline is Baseline.COMPILED:
+            formula = self._torch.compile(formula, fullgraph=True, dynamic=False)
+        return partial(formula, self._torch, *inputs)
 
     def in_process(self, formula: Formula, start: Any) -> tuple[str, LoopRun]:
         def run() -> tuple[Any, int]:
@@ -124,8 +149,9 @@ class DeviceLibrary:
     def median_ms(self, launch: Launch, untimed: Launch = lambda: None) -> float:
         cuda = self._torch.cuda
         event = partial(cuda.Event, enable_timing=True)
-        spans = [(event(), event()) for _ in range(self.passes)]
-        launch()
+        first_ms = wall_ms(lambda: (launch(), cuda.synchronize()))
+        passes = min(self.passes, max(LEAST_PASSES, int(PASSES_BUDGET_MS / first_ms)))
+        spans = [(event(), event()) for _ in range(passes)]
         # Hold the stream for some milliseconds while the launches queue up behind it. They then
         # run back to back, and no span includes the time that Python takes to launch.
         cuda._sleep(10_000_000)
@@ -141,15 +167,3 @@ class DeviceLibrary:
         source = self._torch.rand(2**28, dtype=self._torch.float32, device="cuda")
         copy = partial(self._torch.empty_like(source).copy_, source)
         return 2 * 2**30 / min(self.median_ms(copy), self.median_ms(copy)) / 1e6
-
-    def _textbook_pi(self, steps: int) -> Launch:
-        blocks, threads = 1024, 256
-        source = Path(__file__).with_name("textbook_pi.cu").read_text()
-        kernel = self._cupy.RawKernel(source, "textbook_pi")
-        block_sums = self._cupy.empty(blocks, dtype=np.float64)
-        launch = partial(kernel, (blocks,), (threads,), (block_sums, np.int64(steps)))
-        launch()
-        answer = math.fsum(block_sums.get())
-        if not abs(answer - math.pi) <= 1e-12:
-            raise ArithmeticError(f"the textbook kernel gave {answer!r} for pi")
-        return launch

@@ -1,11 +1,13 @@
 """A row's figures, and the checks that several kinds of row share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any, Literal
 
 import numpy as np
 from loopback import Client
+
+MIB = 2**20
 
 
 class WrongAnswerError(Exception):
@@ -17,6 +19,7 @@ class Baseline(Enum):
     PYTORCH = "PyTorch"
     CUPY = "CuPy"
     TEXTBOOK = "textbook"
+    COMPILED = "torch.compile"
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,30 @@ class Result:
     reference_error: float | None = None
     problem: str | None = None
     note: str | None = None
+    # Of a row that has several rivals: each one's time, the reference's too.
+    rivals_ms: dict[str, float] = field(default_factory=dict)
+    # Of a classic row: the "count" of steps or elements and their "ms", for each way to run it.
+    classic: dict[str, dict[str, float]] = field(default_factory=dict)
+
+    def fail(self, verdict: Literal["MISS", "ERROR"], problem: str | None = None) -> None:
+        """Keep the figures, and the first failure's verdict."""
+        if self.verdict == "ok":
+            self.verdict = verdict
+        self.problem = "; ".join(filter(None, (self.problem, problem))) or None
 
     def hold_to(self, least_ratio: float, baseline: str) -> None:
         self.target = f">= {least_ratio:.2f} x {baseline}"
-        self.verdict = "ok" if self.ratio is not None and self.ratio >= least_ratio else "MISS"
+        if self.ratio is None or not self.ratio >= least_ratio:
+            self.fail("MISS")
+
+    def compare_with(self, reference: str, reference_ms: float) -> None:
+        assert self.ms is not None
+        self.reference, self.reference_ms = reference, reference_ms
+        self.ratio = reference_ms / self.ms
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def limited(name: str, ms: float, limit_ms: float) -> Result:

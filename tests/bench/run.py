@@ -8,32 +8,47 @@ in a row with no target, over that of the reference.
 """
 
 import argparse
-import json
 import sys
 import time
-from dataclasses import asdict
+from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+import chart
+import tables
 from bench import Bench, Row
 from loopback import DaemonError, running_daemon
-from results import Result
+from report import Report
 from workloads import all_workloads
 
-COLUMNS = "{:<20} {:>9} {:>7}  {:<9} {:>9} {:>7}  {:<19} {}"
-HEADING = COLUMNS.format("row", "ms", "GB/s", "reference", "ms", "ratio", "target", "verdict")
+BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, required=True, metavar="PATH", help="the daemon")
+    parser.add_argument("--binary", type=Path, metavar="PATH", help="the daemon")
     parser.add_argument("--backend", choices=("cuda", "cpu"), default="cuda")
     parser.add_argument("--only", default="*", metavar="NAME,...", help="rows; * is a wildcard")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures here")
+    parser.add_argument(
+        "--json", type=Path, metavar="FILE", help="where the figures go (build/bench.json)"
+    )
+    parser.add_argument(
+        "--chart", type=Path, metavar="FILE", help="where the chart goes (build/bench.svg)"
+    )
+    parser.add_argument(
+        "--redraw", type=Path, metavar="FILE", help="show an earlier run's JSON; measure nothing"
+    )
     parser.add_argument(
         "--small", action="store_true", help="small sizes and no ratio targets, as on the CPU"
     )
     arguments = parser.parse_args()
+    for path in filter(None, (arguments.json, arguments.chart)):
+        if not path.parent.is_dir():
+            parser.error(f"there is no folder {path.parent} for {path.name}")
+    if arguments.redraw:
+        return arguments, []
+    if not arguments.binary:
+        parser.error("either --binary or --redraw is required")
     if not arguments.binary.is_file():
         parser.error(f"there is no program at {arguments.binary}")
     arguments.small |= arguments.backend == "cpu"
@@ -49,63 +64,60 @@ def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
     return arguments, [workload for workload in workloads if workload.name in chosen]
 
 
-def format_row(result: Result) -> str:
-    def number(value: float | None, digits: int) -> str:
-        return "" if value is None else f"{value:.{digits}f}"
+def measure(arguments: argparse.Namespace, workloads: list[Row]) -> Report:
+    """A run that is cut short still leaves its figures."""
+    start = time.monotonic()
+    report = Report({}, arguments.small)
+    try:
+        with (
+            running_daemon(arguments.binary, arguments.backend) as client,
+            closing(Bench(client, arguments.binary, arguments.backend, not report.small)) as bench,
+        ):
+            report.device = client.request("GET", "/v1/device")
+            for count, workload in enumerate(workloads, 1):
+                result = bench.measure(workload, workloads[count:])
+                report.rows.append(result)
+                report.ceiling_gb_per_s = bench.ceiling_gb_per_s
+                progress = filter(None, [*tables.cells(result), result.problem])
+                print(f"{time.monotonic() - start:.1f} s", *progress, file=sys.stderr, flush=True)
+    except DaemonError as error:
+        print(error, file=sys.stderr)
+        report.failures.append("the daemon")
+    except KeyboardInterrupt:
+        report.failures.append("an interruption")
+    report.failures += [result.name for result in report.rows if result.verdict.isupper()]
+    report.seconds = time.monotonic() - start
+    return report
 
-    return COLUMNS.format(
-        result.name,
-        number(result.ms, 3),
-        number(result.gb_per_s, 1),
-        result.reference or "",
-        number(result.reference_ms, 3),
-        number(result.ratio, 3),
-        result.target or "",
-        f"{result.verdict} ({result.note})" if result.note else result.verdict,
-    )
+
+def save(what: str, text: str, path: Path) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    print(f"The {what}: {path}", file=sys.stderr)
 
 
 def main() -> int:
     arguments, workloads = parse_arguments()
-    start = time.monotonic()
-    results: list[Result] = []
-    failures: list[str] = []
-    try:
-        with running_daemon(arguments.binary, arguments.backend) as client:
-            device = client.request("GET", "/v1/device")
-            bench = Bench(
-                client, arguments.binary, arguments.backend, ratio_targets=not arguments.small
-            )
-            for count, workload in enumerate(workloads, 1):
-                result = bench.measure(workload, workloads[count:])
-                results.append(result)
-                # A run that is cut short still leaves its figures.
-                progress = f"{time.monotonic() - start:5.1f} s {format_row(result)}"
-                print(*progress.split(), result.problem or "", file=sys.stderr, flush=True)
-    except DaemonError as error:
-        print(error, file=sys.stderr)
-        failures.append("the daemon")
-    if not results:
+    if arguments.redraw:
+        try:
+            report = Report.read(arguments.redraw)
+        except (OSError, ValueError) as error:
+            sys.exit(f"cannot read {arguments.redraw}: {error}")
+    else:
+        report = measure(arguments, workloads)
+    if not report.rows:
         return 1
-    failures += [result.name for result in results if result.verdict.isupper()]
 
-    title = f"{device['name']} ({device['backend']}{', small sizes' if arguments.small else ''})"
-    if bench.ceiling_gb_per_s:
-        title += f", copy ceiling {bench.ceiling_gb_per_s:.0f} GB/s"
-    outcome = f"Failed: {', '.join(failures)}" if failures else "Passed"
-    print("", title, HEADING, *map(format_row, results), sep="\n")
-    print(f"{outcome} ({time.monotonic() - start:.0f} s)")
-
-    if arguments.json:
-        report = {
-            "device": device,
-            "small": arguments.small,
-            "ceiling_gb_per_s": bench.ceiling_gb_per_s,
-            "failures": failures,
-            "rows": [asdict(result) for result in results],
-        }
-        arguments.json.write_text(json.dumps(report, indent=2) + "\n")
-    return 1 if failures else 0
+    outcome = f"Failed: {', '.join(report.failures)}" if report.failures else "Passed"
+    duration = f" ({report.seconds:.0f} s)" if report.seconds is not None else ""
+    print("", tables.as_text(report), "", outcome + duration, sep="\n", flush=True)
+    if arguments.json or not arguments.redraw:
+        save("figures", report.as_json(), arguments.json or BUILD / "bench.json")
+    if svg := chart.as_svg(report):
+        save("chart", svg, arguments.chart or BUILD / "bench.svg")
+    else:
+        print("There is no chart, because none of its rows was measured", file=sys.stderr)
+    return 1 if report.failures else 0
 
 
 if __name__ == "__main__":

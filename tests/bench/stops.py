@@ -6,6 +6,7 @@ from typing import Literal
 
 from arrays import Input
 from bench import Bench, Row
+from jobs import PI, TINY_SUM
 from loopback import Client, Json, elapsed_ms, expect_status
 from results import Result, WrongAnswerError, limited
 
@@ -13,7 +14,6 @@ STOP_LIMIT_MS = 200
 # Uneven, so that the stops fall at different points of a slice. The slowest one counts.
 STOP_DELAYS_MS = (110, 230, 470)
 RUNAWAY_TIMEOUT_S = 3
-TINY_JOB = {"op": "add", "a": [1], "b": [2]}
 
 
 def _cancel(client: Client, job: Json, delay_ms: int) -> float:
@@ -56,13 +56,13 @@ class Stop:
         job = self.job | {"out": "answer"}
         # Compile both jobs first, so that a timed run starts when it is submitted.
         expect_status(bench.client.submit(job | {"timeout_ms": 20}), "timed_out")
-        bench.client.run(TINY_JOB)
+        bench.client.run(TINY_SUM)
 
         times_ms = []
         for delay_ms in STOP_DELAYS_MS:
             told_at = END_JOB[self.cause](bench.client, job, delay_ms)
             # A status proves little. The work has ended once another job has had the device.
-            bench.client.run(TINY_JOB)
+            bench.client.run(TINY_SUM)
             times_ms.append(elapsed_ms(told_at))
         return limited(self.name, max(times_ms), STOP_LIMIT_MS)
 
@@ -73,11 +73,10 @@ def rows(backend: str, small: bool) -> list[Row]:
     row = Input("row", "float64", (1, 2**20))
     side = 20480 if backend == "cuda" else 8192
     square = Input("integers", "int64", (side, side), -100, 100)
-    integral = {"op": "integrate", "expr": "4/(1+x*x)", "from": 0, "to": 1}
     heavy = "sum(exp(sin(column*row)) * log(2+cos(column+row)) + tanh(column-row))"
     jobs: list[tuple[str, Json, tuple[Input, ...]]] = [
-        ("integrate", integral | {"n": 10**13}, ()),
-        ("one-thread", integral | {"n": 10**11, "grid": 1, "block": 1}, ()),
+        ("integrate", PI | {"n": 10**13}, ()),
+        ("one-thread", PI | {"n": 10**11, "grid": 1, "block": 1}, ()),
         ("broadcast", {"op": "eval", "expr": heavy}, (column, row)),
         ("matmul", {"op": "matmul", "a": square.name, "b": square.name}, (square,)),
     ]

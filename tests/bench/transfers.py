@@ -11,15 +11,14 @@ from typing import Any, Literal
 
 import numpy as np
 from bench import Bench, Row
-from loopback import Client, running_peer, wall_ms
-from results import Result, WrongAnswerError, expect_bytes
+from loopback import Client, wall_ms
+from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import SMALL_SUM, check_sum
 
 PASSES = 5
 PEER_PASSES = 3
 # Not a multiple of any buffer in the daemon, so that a misplaced piece shows.
 BLOCK_BYTES = 40 * 10**6
-MIB = 2**20
 
 # Moves the values once, and returns the CPU time of the client's busiest thread, in ms.
 Move = Callable[[], float]
@@ -58,7 +57,8 @@ def _time(client: Client, transfer: "Transfer", values: Any, passes: int) -> tup
     """Return the median time, and the share of it for which the client was busy."""
     with ThreadPoolExecutor(transfer.connections) as pool:
         move = _mover(client, transfer, values, pool)
-        move()
+        if transfer.direction == "up":
+            move()
         expect_bytes(client, "payload", values)
         cpu_ms: list[float] = []
         ms = statistics.median(wall_ms(lambda: cpu_ms.append(move())) for _ in range(passes))
@@ -104,13 +104,10 @@ class Transfer:
         if bench.backend != "cuda":
             return result
 
-        result.reference = self.reference
         if self.reference == "peer":
-            with running_peer() as peer:
-                result.reference_ms, _ = _time(peer, self, values, PEER_PASSES)
+            result.compare_with("peer", _time(bench.peer, self, values, PEER_PASSES)[0])
         else:
-            result.reference_ms = _pageable_copy_ms(values)
-        result.ratio = result.reference_ms / ms
+            result.compare_with("memcpy", _pageable_copy_ms(values))
         if bench.ratio_targets:
             result.hold_to(self.ratio, self.reference)
         return result
@@ -200,7 +197,7 @@ class LargeTransfer:
             float(np.percentile(times, 99)) for times in (trip.jobs_ms, trip.idle_jobs_ms)
         )
         result = bench.limited(self.name, ms, self.limit)
-        result.reference, result.reference_ms, result.ratio = "idle", idle_ms, idle_ms / ms
+        result.compare_with("idle", idle_ms)
         result.note = (
             f"median {statistics.median(trip.jobs_ms):.3f}, worst {max(trip.jobs_ms):.1f} ms"
         )

@@ -9,10 +9,13 @@ KINDS = [
     "loops",
     "latency",
     "transfers",
+    "classic",
     "parsing",
     "endurance",
     "crowd",
     "launches",
+    "starts",
+    "idle",
     "stops",  # Last, because a job that refused to stop would spoil every row after it.
 ]
 
