@@ -9,7 +9,7 @@ json_t *describe_array(const char *name, enum dtype dtype, const struct shape *s
 {
     return json_pack("{ss* ss so so*}", "name", name, "dtype", dtype_name(dtype), "shape",
                      document_shape(shape), "bytes",
-                     name ? json_integer(shape_elements(shape) * dtype_size(dtype)) : NULL);
+                     name ? json_integer(shape_bytes(shape, dtype)) : NULL);
 }
 
 json_t *describe_columns(const struct array *array)

@@ -17,8 +17,7 @@ static bool begin_literal(void *context, enum dtype dtype, const struct shape *s
                           bool column_major, struct error *error)
 {
     struct literal_sink *sink = context;
-    sink->next =
-        arena_allocate(sink->arena, (size_t)(shape_elements(shape) * dtype_size(dtype)), error);
+    sink->next = arena_allocate(sink->arena, (size_t)(shape_bytes(shape, dtype)), error);
     sink->operand->literal.dtype = dtype;
     sink->operand->literal.shape = *shape;
     sink->operand->literal.elements = sink->next;

@@ -192,7 +192,7 @@ struct multipart *multipart_create(struct multiparts *registry, struct workspace
     upload->created_ms = clock_now_ms();
     upload->workspace = workspace_retain(workspace);
     upload->target = *target;
-    upload->bytes = shape_elements(&target->shape) * dtype_size(target->dtype);
+    upload->bytes = shape_bytes(&target->shape, target->dtype);
     upload->references = 1;
     pthread_mutex_init(&upload->lock, NULL);
     TAILQ_INIT(&upload->parts);

@@ -30,7 +30,7 @@ bool element_stream_begin(struct element_stream *stream, const struct element_la
                           int64_t data_bytes, struct array_sink sink, struct error *error)
 {
     *stream = (struct element_stream){.layout = *layout, .sink = sink};
-    stream->expected_bytes = shape_elements(&layout->shape) * dtype_size(layout->dtype);
+    stream->expected_bytes = shape_bytes(&layout->shape, layout->dtype);
     if (data_bytes >= 0 && data_bytes != stream->expected_bytes)
         return refuse_size(stream, "", data_bytes, error);
     return sink.begin(sink.context, layout->dtype, &layout->shape,

@@ -21,7 +21,7 @@ static bool start(struct encoder *encoder, struct error *error)
     if (writer->text.failed)
         return fail_host_memory(error);
     if (!encoder->type->write_text) {
-        encoder->bytes_left = shape_elements(&writer->shape) * dtype_size(writer->dtype);
+        encoder->bytes_left = shape_bytes(&writer->shape, writer->dtype);
         encoder->length = (int64_t)writer->text.length + encoder->bytes_left;
     }
     return true;

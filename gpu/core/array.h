@@ -41,12 +41,6 @@ struct array *array_retain(struct array *array);
 /* Takes NULL too. */
 void array_release(struct array *array);
 
-/* As a table has them: a vector is one column. */
-static inline int64_t shape_columns(const struct shape *shape)
-{
-    return shape->rank < 2 ? 1 : shape->extents[shape->rank - 1];
-}
-
 /* Whether there is nothing more to wait for. */
 static inline bool array_is_settled(const struct array *array)
 {
@@ -55,5 +49,5 @@ static inline bool array_is_settled(const struct array *array)
 
 static inline int64_t array_bytes(const struct array *array)
 {
-    return shape_elements(&array->shape) * dtype_size(array->dtype);
+    return shape_bytes(&array->shape, array->dtype);
 }

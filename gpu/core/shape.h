@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "gpu/core/dtype.h"
 #include "gpu/core/error.h"
 
 #define SHAPE_MAX_RANK 8
@@ -46,4 +47,15 @@ bool shape_axis(const struct shape *shape, int64_t axis, int *result, struct err
 static inline struct shape shape_vector(int64_t length)
 {
     return (struct shape){1, {length}};
+}
+
+static inline int64_t shape_bytes(const struct shape *shape, enum dtype dtype)
+{
+    return shape_elements(shape) * dtype_size(dtype);
+}
+
+/* As a table has them: a vector is one column. */
+static inline int64_t shape_columns(const struct shape *shape)
+{
+    return shape->rank < 2 ? 1 : shape->extents[shape->rank - 1];
 }

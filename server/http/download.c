@@ -93,7 +93,7 @@ static bool start_reading(struct download *download, const struct selection *sel
                           const struct entity_tag *tag)
 {
     struct request *request = download->request;
-    int64_t bytes = shape_elements(&selection->view.shape) * dtype_size(selection->array->dtype);
+    int64_t bytes = shape_bytes(&selection->view.shape, selection->array->dtype);
     struct byte_range wanted = {0, bytes};
     if (download->length >= 0) {
         int64_t header = download->length - bytes;

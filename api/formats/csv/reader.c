@@ -8,7 +8,6 @@
 #include "api/formats/csv/detect.h"
 #include "api/formats/number_scan.h"
 #include "api/formats/spool.h"
-#include "gpu/core/array.h"
 
 /* The sample is full at so many rows, or at so many bytes if those have a few rows. */
 #define SAMPLE_ROWS 2000

@@ -95,8 +95,7 @@ static bool find_plain_elements(const struct arguments *arguments, struct upload
                    (dtype ? given.dtype == layout->dtype : layout->dtype != DTYPE_BFLOAT16) &&
                    (!shape || shape_equal(&given.shape, &layout->shape));
     }
-    return is_plain &&
-           shape_elements(&layout->shape) * dtype_size(layout->dtype) == elements->length;
+    return is_plain && shape_bytes(&layout->shape, layout->dtype) == elements->length;
 }
 
 static void print_upload(struct session *session, const json_t *description)

@@ -56,8 +56,7 @@ static bool place_array(struct binding *binding, const struct expr *array, bool 
 {
     struct layout *layout = &binding->trials->layout;
     struct passage passage = {array->input.value, .rows = 1, .is_output = is_output};
-    passage.row_bytes = passage.pitch_bytes =
-        shape_elements(&array->shape) * dtype_size(array->dtype);
+    passage.row_bytes = passage.pitch_bytes = shape_bytes(&array->shape, array->dtype);
     if (is_pitched) {
         if (array->shape.rank != 2)
             return fail(binding->builder->error, ERROR_SHAPE_MISMATCH,
@@ -131,7 +130,7 @@ static bool add_output(struct binding *binding, struct bound_argument *argument,
         binding->trials->is_sweep ? lower_output(builder, stored, shape) : argument->array;
     if (!argument->array || !argument->kept)
         return false;
-    int64_t bytes = shape_elements(shape) * dtype_size(dtype);
+    int64_t bytes = shape_bytes(shape, dtype);
     if (binding->trials->is_sweep && bytes > 0)
         layout->keepsakes[layout->keepsake_count++] =
             (struct keepsake){argument->array->input.value, argument->kept->input.value, bytes};
