@@ -1,7 +1,9 @@
 /* The `after` option: a job that fails unless certain earlier jobs have succeeded. */
 #pragma once
 
-#include "server/server.h"
+#include "server/job.h"
+
+struct server;
 
 /* Finds the jobs that the plan names. Call it before the job is queued. */
 bool after_resolve(struct server *server, struct job *job, struct error *error);

@@ -36,7 +36,6 @@ add_executable(gpujob
     commands/status.c
     display/array.c
     display/cell.c
-    display/glimpse.c
     display/job.c
     display/progress.c
     display/table.c
@@ -44,6 +43,7 @@ add_executable(gpujob
     excerpt.c
     files.c
     follow.c
+    glimpse.c
     help.c
     http/call.c
     http/endpoint.c

@@ -5,7 +5,7 @@
 /* No iteration counts as quicker, so that a coarse clock cannot make a burst endless. */
 #define SHORTEST_MS 1e-4
 
-void period_add(struct period *period, double start_ms, double busy_ms)
+static void period_add(struct period *period, double start_ms, double busy_ms)
 {
     period->start_ms = period->start_ms > 0 ? period->start_ms : start_ms;
     period->end_ms = start_ms + busy_ms;

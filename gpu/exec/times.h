@@ -27,8 +27,6 @@ struct times {
     double unfinished_iteration_ms;
 };
 
-void period_add(struct period *period, double start_ms, double busy_ms);
-
 void times_add_task(struct times *times, int pass, int task, double start_ms, double busy_ms);
 
 /*

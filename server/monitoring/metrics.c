@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/quota.h"
 #include "gpu/core/clock.h"
 #include "server/monitoring/exposition.h"
 

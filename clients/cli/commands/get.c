@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "clients/cli/commands/commands.h"
-#include "clients/cli/display/glimpse.h"
 #include "clients/cli/display/text.h"
 #include "clients/cli/files.h"
+#include "clients/cli/glimpse.h"
 #include "clients/cli/http/call.h"
 #include "clients/cli/http/parts.h"
 #include "clients/cli/report.h"

@@ -1,4 +1,4 @@
-#include "clients/cli/display/glimpse.h"
+#include "clients/cli/glimpse.h"
 
 #include "clients/cli/display/array.h"
 #include "clients/cli/http/call.h"
