@@ -1,3 +1,4 @@
+/* Dates on the wire. */
 #pragma once
 
 #include <jansson.h>

@@ -1,3 +1,4 @@
+/* What DELETE /v1/workspaces/NAME does. Any thread may call, holding no lock. */
 #pragma once
 
 #include "server/server.h"

@@ -25,7 +25,7 @@ struct server {
     struct metrics *metrics;
     atomic_bool is_draining;
 
-    pthread_mutex_t readings_lock;
+    pthread_mutex_t readings_lock; /* guards the next */
     struct device_readings readings;
 };
 
@@ -40,7 +40,7 @@ void server_shut_down(struct server *server);
 /* Takes NULL too. No request may be under way. */
 void server_destroy(struct server *server);
 
-/* Call it about twice a second: it reads the sensors, and gives back idle memory. */
+/* For the main thread, about twice a second: it reads the sensors, and ends what has expired. */
 void server_tend(struct server *server);
 
 /* As of the last server_tend, so that nobody waits for the driver. */

@@ -1,3 +1,4 @@
+/* Units of memory, and arithmetic on counts. */
 #pragma once
 
 #include <stdint.h>

@@ -15,7 +15,7 @@ struct front {
     atomic_int job_waiters;
     _Atomic uint64_t last_request;
 
-    pthread_mutex_t parsing_lock;
+    pthread_mutex_t parsing_lock; /* guards the rest; see body.h */
     pthread_cond_t parsing_ended;
     int64_t parsing_bytes;
 };
