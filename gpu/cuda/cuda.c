@@ -1,4 +1,4 @@
-/* The CUDA backend's table. Its streams and events are CUDA's own, under other names. */
+/* The CUDA backend's table. Its streams are CUDA's own, under another name. */
 
 #include "gpu/cuda/cuda.h"
 
@@ -11,6 +11,11 @@
 #include "gpu/cuda/nvtx.h"
 #include "gpu/cuda/properties.h"
 #include "gpu/cuda/step.h"
+
+struct event {
+    cudaEvent_t handle;
+    bool is_reached; /* once the driver has said so, it is not asked again */
+};
 
 static void destroy(struct backend *backend)
 {
@@ -49,43 +54,49 @@ static bool stream_wait(struct backend *backend, struct stream *stream, struct e
 static struct event *event_create(struct backend *backend, struct error *error)
 {
     struct cuda *cuda = cuda_enter(backend);
-    cudaEvent_t event = NULL;
-    return cuda_check(cuda, cudaEventCreate(&event), "create an event", error)
-               ? (struct event *)event
-               : NULL;
+    struct event *event = allocate_zeroed(sizeof *event, error);
+    if (event && cuda_check(cuda, cudaEventCreate(&event->handle), "create an event", error))
+        return event;
+    free(event);
+    return NULL;
 }
 
 static void event_destroy(struct backend *backend, struct event *event)
 {
     cuda_enter(backend);
-    cudaEventDestroy((cudaEvent_t)event);
+    cudaEventDestroy(event->handle);
+    free(event);
 }
 
 static bool event_record(struct backend *backend, struct event *event, struct stream *stream,
                          struct error *error)
 {
     struct cuda *cuda = cuda_enter(backend);
-    return cuda_check(cuda, cudaEventRecord((cudaEvent_t)event, (cudaStream_t)stream),
-                      "record an event", error);
+    event->is_reached = false;
+    return cuda_check(cuda, cudaEventRecord(event->handle, (cudaStream_t)stream), "record an event",
+                      error);
 }
 
 static bool event_is_reached(struct backend *backend, struct event *event)
 {
     cuda_enter(backend);
-    return cudaEventQuery((cudaEvent_t)event) != cudaErrorNotReady;
+    cudaError_t status = event->is_reached ? cudaSuccess : cudaEventQuery(event->handle);
+    event->is_reached = status == cudaSuccess;
+    return status != cudaErrorNotReady;
 }
 
 static bool event_wait(struct backend *backend, struct event *event, struct error *error)
 {
     struct cuda *cuda = cuda_enter(backend);
-    return cuda_check(cuda, cudaEventSynchronize((cudaEvent_t)event), "finish its work", error);
+    return event->is_reached ||
+           cuda_check(cuda, cudaEventSynchronize(event->handle), "finish its work", error);
 }
 
 static double event_elapsed_ms(struct backend *backend, struct event *from, struct event *to)
 {
     cuda_enter(backend);
     float elapsed_ms = 0;
-    cudaEventElapsedTime(&elapsed_ms, (cudaEvent_t)from, (cudaEvent_t)to);
+    cudaEventElapsedTime(&elapsed_ms, from->handle, to->handle);
     return elapsed_ms;
 }
 
