@@ -19,7 +19,7 @@ static void cancel_jobs(struct queue *queue, struct job_filter filter, double de
         for (int i = 0; i < page.count; i++)
             queue_stop(queue, page.jobs[i], &reason);
         for (int i = 0; i < page.count; i++)
-            queue_await(queue, page.jobs[i], deadline_ms);
+            job_await(page.jobs[i], deadline_ms);
         has_more = page.count == JOB_PAGE_CAPACITY;
         if (has_more)
             filter.before = page.jobs[page.count - 1]->number;

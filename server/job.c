@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/lock.h"
 #include "server/outcome.h"
 #include "server/packed_text.h"
 
@@ -21,6 +22,7 @@ struct job *job_create(struct workspace *workspace, struct plan *plan, struct er
     job->work.holders = 1;
     job->work.workspace = workspace_retain(workspace);
     job->work.plan = plan;
+    pthread_mutex_init(&job->waiting, NULL);
     clock_condition_init(&job->finished);
 
     char *next = job->texts;
@@ -43,6 +45,7 @@ void job_release(struct job *job)
     if (!job || --job->references > 0)
         return;
     pthread_cond_destroy(&job->finished);
+    pthread_mutex_destroy(&job->waiting);
     outcome_free(&job->outcome);
     free(job);
 }
@@ -65,6 +68,23 @@ void job_drop_work(struct job *job)
     program_free(&work->program);
     plan_destroy(work->plan);
     workspace_release(work->workspace);
+}
+
+bool job_await(struct job *job, double deadline_ms)
+{
+    pthread_mutex_lock(&job->waiting);
+    while (!job->is_finished && clock_wait_until(&job->finished, &job->waiting, deadline_ms))
+        continue;
+    pthread_mutex_unlock(&job->waiting);
+    return job->is_finished;
+}
+
+void job_wake_waiters(struct job *job)
+{
+    /* A waiter that has found it unfinished is asleep by the time that we have had the lock. */
+    pthread_mutex_lock(&job->waiting);
+    pthread_mutex_unlock(&job->waiting);
+    pthread_cond_broadcast(&job->finished);
 }
 
 bool job_may_go_on(const struct job *job, struct error *error)
@@ -104,7 +124,7 @@ void job_settle_locked(struct job *job, enum array_state state)
 
 void job_settle(struct job *job, enum array_state state)
 {
-    pthread_mutex_lock(&job->work.workspace->lock);
+    lock_eagerly(&job->work.workspace->lock);
     job_settle_locked(job, state);
     pthread_mutex_unlock(&job->work.workspace->lock);
 }

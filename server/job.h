@@ -52,11 +52,13 @@ struct job {
     atomic_bool is_stopped;
     atomic_bool is_finished;
     struct error stop;
-    pthread_cond_t finished;
     enum { PLACE_LINE, PLACE_STOPPED, PLACE_NONE } place;
     TAILQ_ENTRY(job) place_link;
     TAILQ_ENTRY(job) status_link; /* among the running, then among the finished */
     TAILQ_ENTRY(job) history_link;
+
+    pthread_mutex_t waiting; /* guards nothing; its waiters would crowd the queue's lock */
+    pthread_cond_t finished;
 
     char texts[]; /* what the report points to */
 };
@@ -70,6 +72,11 @@ void job_release(struct job *job);
 
 void job_hold_work(struct job *job);
 void job_drop_work(struct job *job);
+
+/* False if it is unfinished at the deadline. */
+bool job_await(struct job *job, double deadline_ms);
+/* Once `is_finished` is set. */
+void job_wake_waiters(struct job *job);
 
 /* For a job that has started: false, with the reason, if it was stopped or its time is up. */
 bool job_may_go_on(const struct job *job, struct error *error);

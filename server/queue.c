@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/lock.h"
 #include "gpu/core/size.h"
 #include "server/history.h"
 
@@ -70,8 +71,8 @@ void queue_attach_journal(struct queue *queue, uint64_t last_number, queue_liste
 static void announce_and_unlock(struct queue *queue)
 {
     queue->news++;
-    pthread_cond_signal(&queue->has_news);
     pthread_mutex_unlock(&queue->lock);
+    pthread_cond_signal(&queue->has_news);
 }
 
 /* Beyond the limit lies as much again, in small shares, so that no workspace shuts others out. */
@@ -131,7 +132,7 @@ static bool admit(struct queue *queue, struct job *job, struct error *error)
 
 bool queue_add(struct queue *queue, struct job *job, struct error *error)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     bool ok = admit(queue, job, error);
     announce_and_unlock(queue);
     return ok;
@@ -139,14 +140,14 @@ bool queue_add(struct queue *queue, struct job *job, struct error *error)
 
 void queue_set_launchable(struct queue *queue, struct job *job, bool is_launchable)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     job->is_launchable = is_launchable;
     announce_and_unlock(queue);
 }
 
 void queue_let_go(struct queue *queue, struct job *job)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     job->promise.is_held = false;
     announce_and_unlock(queue);
 }
@@ -175,21 +176,21 @@ static void stop(struct queue *queue, struct job *job, const struct error *reaso
 
 void queue_stop(struct queue *queue, struct job *job, const struct error *reason)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     stop(queue, job, reason);
     announce_and_unlock(queue);
 }
 
 void queue_refuse_more(struct queue *queue, const struct error *reason)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     error_adopt(&queue->refusal, reason);
     pthread_mutex_unlock(&queue->lock);
 }
 
 void queue_close(struct queue *queue, const struct error *reason)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     error_adopt(&queue->refusal, reason);
     struct job *job = NULL;
     TAILQ_FOREACH (job, &queue->history.all, history_link)
@@ -224,7 +225,7 @@ static struct job *take_turn(struct queue *queue)
 
 struct job *queue_next(struct queue *queue, bool may_launch)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     struct job *job = TAILQ_FIRST(&queue->stopped);
     if (!job && may_launch)
         job = take_turn(queue);
@@ -234,7 +235,7 @@ struct job *queue_next(struct queue *queue, bool may_launch)
 
 void queue_leave(struct queue *queue, struct job *job)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     leave(queue, job);
     pthread_mutex_unlock(&queue->lock);
 }
@@ -249,7 +250,7 @@ static enum job_status status_for(const struct queue *queue, const struct job *j
 void queue_finish(struct queue *queue, struct job *job)
 {
     job_retain(job);
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     if (job->report.status == JOB_RUNNING)
         TAILQ_REMOVE(&queue->running, job, status_link);
     set_status(queue, job, status_for(queue, job));
@@ -258,11 +259,11 @@ void queue_finish(struct queue *queue, struct job *job)
     job->is_finished = true;
     count_backlog(queue, job, -1);
     workspace_release(job->promise.owner);
-    pthread_cond_broadcast(&job->finished);
     if (job->promise.is_kept)
         queue->listener(queue->listener_context, job);
     history_note_finished(&queue->history, job);
     pthread_mutex_unlock(&queue->lock);
+    job_wake_waiters(job);
     event_log_job(&job->report, job->request_id);
     job_release(job);
 }
@@ -274,20 +275,10 @@ uint64_t queue_news(const struct queue *queue)
 
 void queue_await_news(struct queue *queue, uint64_t seen, double deadline_ms)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     while (queue->news == seen && clock_wait_until(&queue->has_news, &queue->lock, deadline_ms))
         continue;
     pthread_mutex_unlock(&queue->lock);
-}
-
-bool queue_await(struct queue *queue, struct job *job, double deadline_ms)
-{
-    pthread_mutex_lock(&queue->lock);
-    while (!job->report.outcome && clock_wait_until(&job->finished, &queue->lock, deadline_ms))
-        continue;
-    bool is_finished = job->report.outcome;
-    pthread_mutex_unlock(&queue->lock);
-    return is_finished;
 }
 
 static struct job_report report_now(const struct job *job)
@@ -301,7 +292,7 @@ static struct job_report report_now(const struct job *job)
 
 struct job_report queue_report(struct queue *queue, const struct job *job)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     struct job_report report = report_now(job);
     pthread_mutex_unlock(&queue->lock);
     return report;
@@ -309,7 +300,7 @@ struct job_report queue_report(struct queue *queue, const struct job *job)
 
 struct job *queue_find(struct queue *queue, struct job_query query)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     struct job *job = history_find(&queue->history, query);
     if (job)
         job_retain(job);
@@ -336,7 +327,7 @@ void queue_list(struct queue *queue, const struct job_filter *filter, int limit,
                 struct job_page *page)
 {
     page->count = 0;
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     struct job *job = TAILQ_LAST(&queue->history.all, job_list);
     for (; job && page->count < limit; job = TAILQ_PREV(job, job_list, history_link)) {
         if (matches(job, filter))
@@ -349,7 +340,7 @@ void queue_survey(struct queue *queue, struct job_page *running,
                   int64_t counts[static JOB_STATUS_COUNT])
 {
     running->count = 0;
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     memcpy(counts, queue->counts, sizeof queue->counts);
     struct job *job = NULL;
     TAILQ_FOREACH (job, &queue->running, status_link)
@@ -359,7 +350,7 @@ void queue_survey(struct queue *queue, struct job_page *running,
 
 void queue_count(struct queue *queue, int64_t counts[static JOB_STATUS_COUNT])
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     memcpy(counts, queue->counts, sizeof queue->counts);
     pthread_mutex_unlock(&queue->lock);
 }
@@ -372,7 +363,7 @@ void job_page_release(struct job_page *page)
 
 bool queue_is_idle(struct queue *queue)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     bool is_idle = queue->backlog.jobs == 0;
     pthread_mutex_unlock(&queue->lock);
     return is_idle;
@@ -380,14 +371,14 @@ bool queue_is_idle(struct queue *queue)
 
 void queue_expire_history(struct queue *queue)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     history_expire(&queue->history);
     pthread_mutex_unlock(&queue->lock);
 }
 
 void queue_forget_finished(struct queue *queue, const char *workspace)
 {
-    pthread_mutex_lock(&queue->lock);
+    lock_eagerly(&queue->lock);
     history_forget(&queue->history, workspace);
     pthread_mutex_unlock(&queue->lock);
 }

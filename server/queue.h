@@ -57,8 +57,6 @@ void queue_await_news(struct queue *queue, uint64_t seen, double deadline_ms);
 
 /* For clients. A report is valid for as long as the caller holds its job. */
 
-/* False if it is unfinished at the deadline. */
-bool queue_await(struct queue *queue, struct job *job, double deadline_ms);
 struct job_report queue_report(struct queue *queue, const struct job *job);
 
 /* A reference, or NULL. */

@@ -1,6 +1,7 @@
 #include "server/submit.h"
 
 #include "gpu/core/clock.h"
+#include "gpu/core/lock.h"
 #include "server/after.h"
 
 struct resident_scope {
@@ -65,7 +66,7 @@ struct job *submit_job(struct server *server, struct job *job, struct error *err
 {
     struct workspace *workspace = job->work.workspace;
     bool ok = after_resolve(server, job, error);
-    pthread_mutex_lock(&workspace->lock);
+    lock_eagerly(&workspace->lock);
     ok = ok && prepare(server, &job->work, error);
     bool needs_compile = ok && execution_needs_compile(job->work.execution);
     bool needs_load = ok && first_stored(&job->work.program);

@@ -100,7 +100,7 @@ static bool answer_at_once(struct request *request, struct job *job, bool holds_
         queue_let_go(queue, job);
     } else if (holds_it) {
         queue_stop(queue, job, &request->error);
-        queue_await(queue, job, clock_now_ms() + CANCEL_WAIT_MS);
+        job_await(job, clock_now_ms() + CANCEL_WAIT_MS);
     }
     return ok && reply_report(request, &report, true);
 }

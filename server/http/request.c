@@ -154,7 +154,7 @@ bool request_wait(struct request *request, request_awaited *awaited, void *subje
 
 static bool job_has_finished(struct request *request, void *job, double deadline_ms)
 {
-    return queue_await(request->server->queue, job, deadline_ms);
+    return job_await(job, deadline_ms);
 }
 
 bool request_wait_for_job(struct request *request, struct job *job, double deadline_ms)

@@ -165,7 +165,7 @@ static bool run(const void *context, struct error *error)
     struct job *job = plan ? job_create(workspace, plan, error) : NULL;
     if (!job || !submit_job(server, job, error))
         return false;
-    cr_assert(queue_await(server->queue, job, clock_now_ms() + PATIENCE_MS));
+    cr_assert(job_await(job, clock_now_ms() + PATIENCE_MS));
     error_adopt(error, &job->outcome.error);
     if (!error_is_set(error))
         cr_assert_eq(*(const double *)job->outcome.steps[job->outcome.step_count - 1].elements,
