@@ -1,7 +1,9 @@
 #include "server/pool.h"
 
-#include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+
+#include "gpu/core/lock.h"
 
 struct pool {
     pool_function *function;
@@ -9,6 +11,8 @@ struct pool {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    pthread_cond_t is_idle;
+    atomic_int unfinished;          /* it needs no lock to read */
     STAILQ_HEAD(, pool_item) items; /* the first of each owner */
     bool is_closing;
 
@@ -29,16 +33,14 @@ static void remove_first(struct pool *pool)
     STAILQ_INSERT_TAIL(&pool->items, next, link);
 }
 
-/* NULL once the pool is closing and empty. */
+/* NULL once the pool is closing and empty. Holds the lock. */
 static void *next_subject(struct pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
     while (STAILQ_EMPTY(&pool->items) && !pool->is_closing)
         pthread_cond_wait(&pool->changed, &pool->lock);
     struct pool_item *item = STAILQ_FIRST(&pool->items);
     if (item)
         remove_first(pool);
-    pthread_mutex_unlock(&pool->lock);
     return item ? item->subject : NULL;
 }
 
@@ -46,8 +48,15 @@ static void *run(void *argument)
 {
     struct pool *pool = argument;
     void *subject = NULL;
-    while ((subject = next_subject(pool)))
+    pthread_mutex_lock(&pool->lock);
+    while ((subject = next_subject(pool))) {
+        pthread_mutex_unlock(&pool->lock);
         pool->function(pool->context, subject);
+        lock_eagerly(&pool->lock);
+        if (--pool->unfinished == 0)
+            pthread_cond_broadcast(&pool->is_idle);
+    }
+    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
@@ -61,6 +70,7 @@ struct pool *pool_create(const char *name, int threads, pool_function *function,
     pool->context = context;
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->changed, NULL);
+    pthread_cond_init(&pool->is_idle, NULL);
     STAILQ_INIT(&pool->items);
     for (; pool->thread_count < threads; pool->thread_count++) {
         if (pthread_create(&pool->threads[pool->thread_count], NULL, run, pool) != 0) {
@@ -83,6 +93,7 @@ void pool_destroy(struct pool *pool)
     for (int i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i], NULL);
     pthread_cond_destroy(&pool->changed);
+    pthread_cond_destroy(&pool->is_idle);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
 }
@@ -91,7 +102,8 @@ void pool_add(struct pool *pool, struct pool_item *item, const void *owner, void
 {
     *item = (struct pool_item){owner, subject};
     STAILQ_INIT(&item->followers);
-    pthread_mutex_lock(&pool->lock);
+    lock_eagerly(&pool->lock);
+    pool->unfinished++;
     struct pool_item *first = STAILQ_FIRST(&pool->items);
     while (first && first->owner != owner)
         first = STAILQ_NEXT(first, link);
@@ -99,6 +111,19 @@ void pool_add(struct pool *pool, struct pool_item *item, const void *owner, void
         STAILQ_INSERT_TAIL(&first->followers, item, link);
     else
         STAILQ_INSERT_TAIL(&pool->items, item, link);
+    pthread_mutex_unlock(&pool->lock);
     pthread_cond_signal(&pool->changed);
+}
+
+bool pool_is_idle(const struct pool *pool)
+{
+    return pool->unfinished == 0;
+}
+
+void pool_await_idle(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (!pool_is_idle(pool))
+        pthread_cond_wait(&pool->is_idle, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
 }

@@ -26,3 +26,7 @@ struct pool *pool_create(const char *name, int threads, pool_function *function,
 void pool_destroy(struct pool *pool);
 
 void pool_add(struct pool *pool, struct pool_item *item, const void *owner, void *subject);
+
+/* Whether every item's call has returned. */
+bool pool_is_idle(const struct pool *pool);
+void pool_await_idle(struct pool *pool);

@@ -20,6 +20,9 @@
 #define LONGEST_NAP_MS 0.5
 #define IDLE_NAP_MS 3.6e6
 
+/* Publishing a job takes about as long as launching it, which matters only for a job this short. */
+#define SMALL_JOB_MS 0.1
+
 /* So that one long verification holds up no other. */
 #define VERIFIERS 4
 
@@ -34,6 +37,7 @@ struct worker {
     struct queue *queue;
     struct activities *activities;
     struct metrics *metrics;
+    struct pool *publisher;
     struct pool *verifier;
     struct stream *stream;
     bool has_thread;
@@ -111,10 +115,12 @@ static bool is_alive(struct job *job)
            inputs_are_sound(&job->work.program, error) && after_holds(&job->work, error);
 }
 
-static void settle(struct worker *worker, struct job *job)
+/* Runs in the worker's thread or the publisher's, one job at a time and in order. */
+static void publish(void *context, void *subject)
 {
+    struct worker *worker = context;
+    struct job *job = subject;
     struct work *work = &job->work;
-    outcome_collect(job);
     bool succeeded = !error_is_set(&job->outcome.error);
     if (succeeded)
         job->progress = 1;
@@ -123,6 +129,32 @@ static void settle(struct worker *worker, struct job *job)
         pool_add(worker->verifier, &job->pool_item, work->workspace, job);
     else
         finish(worker, job);
+}
+
+static bool has_more_to_launch(const struct worker *worker)
+{
+    int64_t counts[JOB_STATUS_COUNT];
+    queue_count(worker->queue, counts);
+    return counts[JOB_QUEUED] > 0;
+}
+
+/* The next launch must know of a failure, and may want a large job's memory. */
+static bool should_hand_over(const struct worker *worker, const struct job *job)
+{
+    return !error_is_set(&job->outcome.error) && !job->work.is_trailing &&
+           job->outcome.kernel_ms < SMALL_JOB_MS &&
+           (!pool_is_idle(worker->publisher) || has_more_to_launch(worker));
+}
+
+static void settle(struct worker *worker, struct job *job)
+{
+    outcome_collect(job);
+    if (should_hand_over(worker, job)) {
+        pool_add(worker->publisher, &job->pool_item, worker, job);
+        return;
+    }
+    pool_await_idle(worker->publisher);
+    publish(worker, job);
 }
 
 static void settle_if_done(struct worker *worker, struct job *job)
@@ -216,6 +248,7 @@ static void drain(struct worker *worker)
         queue_await_news(worker->queue, queue_news(worker->queue), clock_now_ms() + LONGEST_NAP_MS);
         poll_parked(worker);
     }
+    pool_await_idle(worker->publisher);
 }
 
 static bool reserve(struct worker *worker, struct job *job)
@@ -335,8 +368,9 @@ static bool start(struct worker *worker, struct error *error)
             return false;
     }
     worker->stream = backend->functions->stream_create(backend, error);
+    worker->publisher = pool_create("publisher", 1, publish, worker, error);
     worker->verifier = pool_create("verifier", VERIFIERS, verify_and_finish, worker, error);
-    if (!worker->stream || !worker->verifier)
+    if (!worker->stream || !worker->publisher || !worker->verifier)
         return false;
     worker->has_thread = pthread_create(&worker->thread, NULL, run, worker) == 0;
     if (!worker->has_thread)
@@ -369,6 +403,7 @@ void worker_stop(struct worker *worker)
         return;
     if (worker->has_thread)
         pthread_join(worker->thread, NULL);
+    pool_destroy(worker->publisher);
     pool_destroy(worker->verifier);
     backend_stream_destroy(worker->device->backend, worker->stream);
     for (int i = 0; i < MAX_FLIGHTS; i++)

@@ -5,6 +5,8 @@
  * job's fate when its last slice lands: only then is the result published, so a job that fails,
  * times out or is cancelled changes no array. It sleeps when idle, and never waits for a
  * compiler, a runner, the disk, a client or `verify`.
+ *
+ * While more jobs wait, it leaves the publishing of small ones to a second thread.
  */
 #pragma once
 

@@ -30,3 +30,20 @@ Test(pool, owners_take_turns_and_keep_their_own_order)
     pool_destroy(pool);
     cr_expect_str_eq(order, "-aA1bBcCd");
 }
+
+Test(pool, it_is_idle_once_the_last_call_has_returned)
+{
+    struct pool_item item;
+    char order[2] = "";
+    struct pool *pool = pool_create("test", 1, note, order, &(struct error){0});
+    cr_assert(pool && pool_is_idle(pool));
+
+    pthread_mutex_lock(&gate);
+    pool_add(pool, &item, NULL, "a");
+    cr_expect_not(pool_is_idle(pool));
+    pthread_mutex_unlock(&gate);
+    pool_await_idle(pool);
+    cr_expect_str_eq(order, "a");
+    cr_expect(pool_is_idle(pool));
+    pool_destroy(pool);
+}
