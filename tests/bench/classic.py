@@ -12,7 +12,9 @@ from kernels import polynomial
 from loopback import Client, Json, running_daemon, wall_ms
 from results import Result, WrongAnswerError
 
-PASSES = 3
+CPU_PASSES = 3
+# Enough for the clocks to rise, after the card has idled through the CPU's lines.
+GPU_PASSES = 30
 # Not the name of an Input, which another row may expect to find as it was.
 INPUT_NAME = "payload"
 TOLERANCE = 1e-13
@@ -44,9 +46,9 @@ class _Problem:
             if not error <= TOLERANCE:
                 raise WrongAnswerError(f"relative error {error:.3g}; {TOLERANCE:.3g} is allowed")
 
-    def kernel_ms(self, client: Client) -> float:
+    def kernel_ms(self, client: Client, passes: int) -> float:
         self.send(client)
-        ms = float(client.run(self.job | {"repeat": PASSES})["timings"]["kernel_ms"])
+        ms = float(client.run(self.job | {"repeat": passes})["timings"]["kernel_ms"])
         self.check(self.receive(client))
         return ms
 
@@ -97,9 +99,9 @@ class Classic:
                 cores = client.request("GET", "/v1/device")["cpu_threads"]
                 part = _pi(min(self.count, cores * STEPS_PER_CORE)) if self.integrates else problem
                 label = "one CPU core" if flags else f"all {cores} cores"
-                yield label, part.count, part.kernel_ms(client)
+                yield label, part.count, part.kernel_ms(client, CPU_PASSES)
         if bench.backend == "cuda":
-            yield "GPU kernel", problem.count, problem.kernel_ms(bench.client)
+            yield "GPU kernel", problem.count, problem.kernel_ms(bench.client, GPU_PASSES)
             yield "GPU with transfers", problem.count, problem.round_trip_ms(bench.client)
 
 
