@@ -146,7 +146,7 @@ int64_t outcome_bytes(const struct job_outcome *outcome)
     for (int i = 0; i < outcome->step_count; i++) {
         const struct step_outcome *step = &outcome->steps[i];
         bytes += (int64_t)(sizeof *step + step->launch_members.capacity);
-        bytes += step->elements ? shape_elements(&step->shape) * dtype_size(step->dtype) : 0;
+        bytes += step->elements ? shape_bytes(&step->shape, step->dtype) : 0;
     }
     return bytes;
 }

@@ -1,6 +1,7 @@
 /*
  * A few threads that do the slow things that the worker must not wait for. Owners take turns, and
- * each one's items go in order of arrival.
+ * each one's items go in order of arrival. Any thread may add one, and no lock is held during its
+ * call.
  */
 #pragma once
 

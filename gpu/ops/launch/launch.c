@@ -94,8 +94,7 @@ static struct cost with_kernel_cost(struct cost cost, const struct binding *bind
          argument < binding->arguments + binding->count; argument++) {
         if (!argument->array)
             continue;
-        double bytes =
-            (double)shape_elements(&argument->array->shape) * dtype_size(argument->array->dtype);
+        double bytes = (double)shape_bytes(&argument->array->shape, argument->array->dtype);
         traffic += argument->passing.kind == PASS_INOUT ? 2 * bytes : bytes;
         unit = argument->array->dtype == DTYPE_FLOAT64 ? UNIT_FLOAT64 : unit;
     }
