@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from harness.access import log_entries
 from harness.client import ENDLESS
 from harness.daemon import eventually
 
@@ -16,6 +17,22 @@ def test_queued_jobs_see_each_others_results_in_order(client):
         client.submit("axpy", k=10, a="x", b=digit, out="x")
     client.cancel(blocker)
     assert client.values("x") == [314159265358] * 2
+
+
+@pytest.mark.threads
+def test_a_backlog_of_small_jobs_ends_in_order_whatever_their_fates(daemon, client):
+    client.upload("a", np.arange(5))
+    blocker = client.start_endless()
+    indices = [0, 1, 2, 3, 4, 5] * 10
+    ids = [client.submit("take", a="a", indices=[index]) for index in indices]
+    client.cancel(blocker)
+
+    def endings():
+        entries = [entry for entry in log_entries(daemon.log) if entry.get("id") in ids]
+        return len(entries) == len(ids) and [(entry["id"], entry["status"]) for entry in entries]
+
+    fates = ["succeeded" if index < 5 else "failed" for index in indices]
+    assert eventually(endings, "every job to be logged") == list(zip(ids, fates, strict=True))
 
 
 def test_a_job_that_needs_compiling_keeps_its_place(client):

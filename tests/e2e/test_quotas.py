@@ -32,6 +32,19 @@ def begin_upload(client, mebibytes):
     return client.request("POST", "/v1/uploads", json.dumps(target).encode())
 
 
+@pytest.mark.threads
+def test_a_backlog_of_small_jobs_needs_the_memory_of_only_one(client):
+    x = np.zeros(2**16, "float32")
+    client.upload("x", x)
+    blocker = client.start_endless()
+    eventually(lambda: account(client)["bytes"] > x.nbytes, "the blocker to have its memory")
+    set_quota(client, 3 * x.nbytes - 1).ok()
+    ids = [client.submit("add", a="x", b=1, out="x") for _ in range(50)]
+    client.cancel(blocker)
+    assert [client.wait(job_id).get("error") for job_id in ids] == [None] * len(ids)
+    assert np.array_equal(client.download("x"), x + 50)
+
+
 def test_a_refusal_says_what_was_asked_used_and_allowed(client, connect):
     assert set_quota(client, "10M").ok()["quota_bytes"] == 10 * MIB
     client.upload("x", np.ones(6 * MIB, "uint8"))
