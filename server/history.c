@@ -6,13 +6,10 @@
 #include "gpu/core/clock.h"
 #include "server/outcome.h"
 
-/* A tree's entries point to a member of the job. */
-#define JOB_OF(entry, member) ((struct job *)(*(char **)(entry)-offsetof(struct job, member)))
-
-static int compare_numbers(const void *a, const void *b)
+/* An entry of the tree points to the hash of its job's key. */
+static struct job *job_of(void *entry)
 {
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
+    return (struct job *)(*(char **)entry - offsetof(struct job, promise.key.hash));
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -34,25 +31,26 @@ void history_init(struct history *history, const struct retention *limits)
 static struct job *last_with_key(const struct history *history, const struct digest *hash)
 {
     void *entry = tfind(hash, &history->by_key, compare_keys);
-    return entry ? JOB_OF(entry, promise.key.hash) : NULL;
+    return entry ? job_of(entry) : NULL;
 }
 
-static void unindex(struct history *history, struct job *job)
+/* The history's reference passes to the caller. */
+static struct job *withdraw(struct history *history, struct job *job)
 {
     const struct idempotency_key *key = &job->promise.key;
     if (key->is_set && last_with_key(history, &key->hash) == job)
         tdelete(&key->hash, &history->by_key, compare_keys);
-    tdelete(&job->number, &history->by_number, compare_numbers);
+    LIST_REMOVE(job, bucket_link);
+    TAILQ_REMOVE(&history->finished, job, status_link);
+    TAILQ_REMOVE(&history->all, job, history_link);
+    history->finished_count--;
+    history->finished_bytes -= outcome_bytes(&job->outcome);
+    return job;
 }
 
 static void forget(struct history *history, struct job *job)
 {
-    TAILQ_REMOVE(&history->finished, job, status_link);
-    TAILQ_REMOVE(&history->all, job, history_link);
-    unindex(history, job);
-    history->finished_count--;
-    history->finished_bytes -= outcome_bytes(&job->outcome);
-    job_release(job);
+    job_release(withdraw(history, job));
 }
 
 void history_free(struct history *history)
@@ -66,7 +64,7 @@ static bool index_key(struct history *history, struct digest *hash, struct error
     struct digest **entry = tsearch(hash, &history->by_key, compare_keys);
     if (!entry)
         return fail_host_memory(error);
-    if (*entry != hash && promise_owns_key(JOB_OF(entry, promise.key.hash)))
+    if (*entry != hash && promise_owns_key(job_of(entry)))
         return fail(error, ERROR_CONFLICT, "another request has just used this Idempotency-Key");
     *entry = hash;
     return true;
@@ -74,25 +72,24 @@ static bool index_key(struct history *history, struct digest *hash, struct error
 
 bool history_add(struct history *history, struct job *job, struct error *error)
 {
-    if (!tsearch(&job->number, &history->by_number, compare_numbers))
-        return fail_host_memory(error);
-    if (job->promise.key.is_set && !index_key(history, &job->promise.key.hash, error)) {
-        unindex(history, job);
+    if (job->promise.key.is_set && !index_key(history, &job->promise.key.hash, error))
         return false;
-    }
+    LIST_INSERT_HEAD(&history->by_number[job->number % HISTORY_BUCKETS], job, bucket_link);
     TAILQ_INSERT_TAIL(&history->all, job, history_link);
     job_retain(job);
     return true;
 }
 
-void history_note_finished(struct history *history, struct job *job)
+void history_note_finished(struct history *history, struct job *job, struct job_list *excess)
 {
     TAILQ_INSERT_TAIL(&history->finished, job, status_link);
     history->finished_count++;
     history->finished_bytes += outcome_bytes(&job->outcome);
     while (history->finished_count > history->limits.jobs ||
-           history->finished_bytes > history->limits.bytes)
-        forget(history, TAILQ_FIRST(&history->finished));
+           history->finished_bytes > history->limits.bytes) {
+        struct job *oldest = withdraw(history, TAILQ_FIRST(&history->finished));
+        TAILQ_INSERT_TAIL(excess, oldest, status_link);
+    }
 }
 
 static double finished_ms(const struct job *job)
@@ -123,6 +120,8 @@ struct job *history_find(const struct history *history, struct job_query query)
         struct job *job = last_with_key(history, query.key_hash);
         return job && promise_owns_key(job) ? job : NULL;
     }
-    void *entry = tfind(&query.number, &history->by_number, compare_numbers);
-    return entry ? JOB_OF(entry, number) : NULL;
+    struct job *job = LIST_FIRST(&history->by_number[query.number % HISTORY_BUCKETS]);
+    while (job && job->number != query.number)
+        job = LIST_NEXT(job, bucket_link);
+    return job;
 }

@@ -56,6 +56,7 @@ struct job {
     TAILQ_ENTRY(job) place_link;
     TAILQ_ENTRY(job) status_link; /* among the running, then among the finished */
     TAILQ_ENTRY(job) history_link;
+    LIST_ENTRY(job) bucket_link;
 
     pthread_mutex_t waiting; /* guards nothing; its waiters would crowd the queue's lock */
     pthread_cond_t finished;

@@ -247,8 +247,18 @@ static enum job_status status_for(const struct queue *queue, const struct job *j
     return is_interrupted ? JOB_INTERRUPTED : job_ending(job);
 }
 
+static void release_all(const struct job_list *jobs)
+{
+    struct job *next = NULL;
+    for (struct job *job = TAILQ_FIRST(jobs); job; job = next) {
+        next = TAILQ_NEXT(job, status_link);
+        job_release(job);
+    }
+}
+
 void queue_finish(struct queue *queue, struct job *job)
 {
+    struct job_list excess = TAILQ_HEAD_INITIALIZER(excess);
     job_retain(job);
     lock_eagerly(&queue->lock);
     if (job->report.status == JOB_RUNNING)
@@ -261,11 +271,12 @@ void queue_finish(struct queue *queue, struct job *job)
     workspace_release(job->promise.owner);
     if (job->promise.is_kept)
         queue->listener(queue->listener_context, job);
-    history_note_finished(&queue->history, job);
+    history_note_finished(&queue->history, job, &excess);
     pthread_mutex_unlock(&queue->lock);
     job_wake_waiters(job);
     event_log_job(&job->report, job->request_id);
     job_release(job);
+    release_all(&excess);
 }
 
 uint64_t queue_news(const struct queue *queue)
