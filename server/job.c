@@ -55,17 +55,24 @@ void job_hold_work(struct job *job)
     job->work.holders++;
 }
 
+void work_unbind(struct work *work)
+{
+    execution_destroy(work->execution);
+    for (int i = 0; work->results && i < work->program.output_count; i++)
+        array_release(work->results[i]);
+    program_free(&work->program);
+    work->execution = NULL;
+    work->results = NULL;
+}
+
 void job_drop_work(struct job *job)
 {
     struct work *work = &job->work;
     if (--work->holders > 0)
         return;
-    execution_destroy(work->execution);
-    for (int i = 0; work->results && i < work->program.output_count; i++)
-        array_release(work->results[i]);
+    work_unbind(work);
     for (int i = 0; i < work->predecessor_count; i++)
         job_release(work->predecessors[i]);
-    program_free(&work->program);
     plan_destroy(work->plan);
     workspace_release(work->workspace);
 }

@@ -73,6 +73,8 @@ void job_release(struct job *job);
 
 void job_hold_work(struct job *job);
 void job_drop_work(struct job *job);
+/* Frees the program, and all that was made from it. */
+void work_unbind(struct work *work);
 
 /* False if it is unfinished at the deadline. */
 bool job_await(struct job *job, double deadline_ms);

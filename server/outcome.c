@@ -1,6 +1,5 @@
 #include "server/outcome.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,7 +20,7 @@ static void collect_result(struct step_outcome *step, const struct statement *st
     const struct output *output = &work->program.outputs[index];
     const struct scalar *seed = statement_seed(statement);
     step->has_result = true;
-    snprintf(step->name, sizeof step->name, "%s", output->name ? output->name : "");
+    strncpy(step->name, output->name ? output->name : "", sizeof step->name - 1);
     step->dtype = output->dtype;
     step->shape = output->shape;
     step->has_seed = seed;

@@ -4,23 +4,59 @@
 #include "gpu/core/lock.h"
 #include "server/after.h"
 
-struct resident_scope {
-    struct scope scope;
-    const struct catalog *catalog;
+/* The version that a name had when it was looked up. */
+struct glimpse {
+    const char *name;
+    struct array *array;
+    const struct glimpse *earlier;
 };
 
+struct resident_scope {
+    struct scope scope;
+    struct workspace *workspace;
+    const struct glimpse *glimpses;
+};
+
+/* For a caller that holds the workspace's lock. */
 static struct expr *find_resident(struct scope *scope, struct builder *builder, const char *name)
 {
-    struct array *array =
-        catalog_find(((struct resident_scope *)scope)->catalog, name, builder->error);
+    struct resident_scope *residents = (struct resident_scope *)scope;
+    struct array *array = catalog_find(&residents->workspace->catalog, name, builder->error);
     return array ? expr_array(builder, array, name) : NULL;
 }
 
-static bool prepare(struct server *server, struct work *work, struct error *error)
+/* For one that does not. */
+static struct expr *glimpse_resident(struct scope *scope, struct builder *builder, const char *name)
+{
+    struct resident_scope *residents = (struct resident_scope *)scope;
+    lock_eagerly(&residents->workspace->lock);
+    struct array *array = catalog_find(&residents->workspace->catalog, name, builder->error);
+    if (array)
+        array_retain(array);
+    pthread_mutex_unlock(&residents->workspace->lock);
+
+    struct glimpse seen = {name, array, residents->glimpses};
+    residents->glimpses = arena_copy(&builder->program->arena, &seen, sizeof seen, builder->error);
+    struct expr *input = array && residents->glimpses ? expr_array(builder, array, name) : NULL;
+    array_release(array);
+    return input;
+}
+
+static bool glimpses_hold(const struct resident_scope *residents)
+{
+    for (const struct glimpse *seen = residents->glimpses; seen; seen = seen->earlier) {
+        if (catalog_find(&residents->workspace->catalog, seen->name, &(struct error){0}) !=
+            seen->array)
+            return false;
+    }
+    return true;
+}
+
+static bool prepare(struct server *server, struct work *work, struct scope *residents,
+                    struct error *error)
 {
     struct program *program = &work->program;
-    struct resident_scope residents = {{find_resident}, &work->workspace->catalog};
-    if (!plan_bind(work->plan, &residents.scope, program, error))
+    if (!plan_bind(work->plan, residents, program, error))
         return false;
     int64_t bytes = program_own_bytes(program);
     if (!allocator_could_hold(server->device->memory, bytes, error) ||
@@ -35,6 +71,23 @@ static bool prepare(struct server *server, struct work *work, struct error *erro
         work->results[i] =
             array_create(program->outputs[i].dtype, &program->outputs[i].shape, error);
     return !error_is_set(error);
+}
+
+/*
+ * Returns with the workspace's lock held, even if it fails. Preparing takes far longer than
+ * queueing, so it is first tried without the lock, and kept if no input has changed meanwhile.
+ */
+static bool prepare_and_lock(struct server *server, struct work *work, struct error *error)
+{
+    struct resident_scope residents = {{glimpse_resident}, work->workspace};
+    bool is_prepared = plan_can_bind_again(work->plan) &&
+                       prepare(server, work, &residents.scope, &(struct error){0});
+    lock_eagerly(&work->workspace->lock);
+    if (is_prepared && glimpses_hold(&residents))
+        return true;
+    work_unbind(work);
+    residents.scope.find = find_resident;
+    return prepare(server, work, &residents.scope, error);
 }
 
 static bool enqueue(struct server *server, struct job *job, struct error *error)
@@ -62,12 +115,10 @@ static struct array *first_stored(const struct program *program)
     return NULL;
 }
 
-struct job *submit_job(struct server *server, struct job *job, struct error *error)
+static bool admit(struct server *server, struct job *job, struct error *error)
 {
     struct workspace *workspace = job->work.workspace;
-    bool ok = after_resolve(server, job, error);
-    lock_eagerly(&workspace->lock);
-    ok = ok && prepare(server, &job->work, error);
+    bool ok = prepare_and_lock(server, &job->work, error);
     bool needs_compile = ok && execution_needs_compile(job->work.execution);
     bool needs_load = ok && first_stored(&job->work.program);
     job->is_launchable = !needs_compile && !needs_load;
@@ -79,8 +130,12 @@ struct job *submit_job(struct server *server, struct job *job, struct error *err
                  job_retain(job));
     }
     pthread_mutex_unlock(&workspace->lock);
+    return ok;
+}
 
-    if (ok)
+struct job *submit_job(struct server *server, struct job *job, struct error *error)
+{
+    if (after_resolve(server, job, error) && admit(server, job, error))
         return job;
     job_drop_work(job);
     job_release(job);

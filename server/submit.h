@@ -4,9 +4,9 @@
 #include "server/server.h"
 
 /*
- * Binds the names of a job fresh from job_create, checks it, and queues it, as one step under the
- * workspace's lock; else a job could queue ahead of the one that it depends on. It gives the job
- * back, or else frees it.
+ * Binds the names of a job fresh from job_create, checks it, and queues it, as if in one step under
+ * the workspace's lock; else a job could queue ahead of the one that it depends on. It gives the
+ * job back, or else frees it.
  */
 struct job *submit_job(struct server *server, struct job *job, struct error *error);
 

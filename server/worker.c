@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "gpu/core/clock.h"
@@ -55,10 +54,11 @@ static void begin_range(struct backend *backend, struct job *job)
     if (!backend->functions->range_begin)
         return;
     const char *label = job->report.label;
-    char name[256];
-    snprintf(name, sizeof name, "%s %s%s%s", job->report.op, job->report.id, label ? " " : "",
-             label ? label : "");
-    job->work.range = backend->functions->range_begin(backend, name);
+    struct buffer name = {0};
+    buffer_printf(&name, "%s %s%s%s", job->report.op, job->report.id, label ? " " : "",
+                  label ? label : "");
+    job->work.range = backend->functions->range_begin(backend, name.failed ? "" : name.data);
+    buffer_free(&name);
 }
 
 static void end_range(struct backend *backend, const struct job *job)

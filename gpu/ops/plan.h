@@ -59,6 +59,16 @@ void plan_destroy(struct plan *plan);
 bool plan_bind(struct plan *plan, struct scope *residents, struct program *program,
                struct error *error);
 
+/* Binding a launch leaves its mark on the trials. */
+static inline bool plan_can_bind_again(const struct plan *plan)
+{
+    for (int i = 0; i < plan->statement_count; i++) {
+        if (plan->statements[i].trials)
+            return false;
+    }
+    return true;
+}
+
 const char *plan_op_name(const struct plan *plan);
 
 /* The trials of a job that is one launch, which its runner repeats by itself; else NULL. */

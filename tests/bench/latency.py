@@ -10,7 +10,7 @@ from results import Result, expect_bytes
 from small_jobs import RUNS, SMALL_SUM, check_sum, upload_terms
 
 LENGTH = 1024
-RUN_MS = 500
+RUN_MS = 1000
 
 
 @dataclass(frozen=True)
