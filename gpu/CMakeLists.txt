@@ -20,16 +20,20 @@ add_library(gpu STATIC
     core/tiling.c
     core/view.c
     cpu/cpu.c
+    cpu/entries.c
     cpu/evaluator.c
     cpu/gather.c
     cpu/histogram.c
     cpu/host.c
+    cpu/keys.c
     cpu/loops.c
     cpu/map.c
     cpu/matmul.c
+    cpu/progression.c
     cpu/reduce.c
     cpu/reducers.c
     cpu/scan.c
+    cpu/shortcuts.c
     cpu/sort.c
     exec/burst.c
     exec/cursor.c
@@ -81,7 +85,8 @@ add_library(gpu STATIC
 target_link_libraries(gpu PUBLIC Threads::Threads m PRIVATE OpenMP::OpenMP_C PkgConfig::OpenBLAS)
 
 # Nothing reads errno or the floating-point flags after arithmetic; saying so lets it vectorise.
-set(loops cpu/gather.c cpu/loops.c cpu/matmul.c cpu/reducers.c)
+set(loops cpu/entries.c cpu/gather.c cpu/keys.c cpu/loops.c cpu/matmul.c cpu/reducers.c
+    cpu/shortcuts.c)
 set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS
     "-fno-math-errno;-fno-trapping-math;$<$<NOT:$<BOOL:${GPUJOBD_SANITIZE}>>:-O3>")
 

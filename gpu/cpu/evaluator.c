@@ -5,13 +5,21 @@
 
 #include "gpu/core/macros.h"
 #include "gpu/cpu/loops.h"
+#include "gpu/cpu/shortcuts.h"
 
 /* What reading an element costs, in the units of formula_cost. */
 #define CONSECUTIVE_COST 4
 #define SCATTERED_COST 30
 
+/* A register is as large as the first-level cache has room for, within these bounds. */
+#define CACHE_BYTES (32 * KIB)
+#define MAX_REGISTER_BYTES (8 * KIB)
+#define MIN_REGISTER_BYTES (BLOCK_ELEMENTS * (int64_t)sizeof(double))
+
 struct operation {
     loop *loop; /* NULL for an input or a constant */
+    shortcut *shortcut;
+    int arity;
     int target; /* its register */
     int last_reader;
     bool is_uniform;
@@ -21,19 +29,39 @@ struct routine {
     const struct task *task;
     const struct formula *formula;
     int register_count;
+    int64_t register_bytes;
+    int block;
+    bool has_lookup;
     struct operation operations[];
 };
 
-/* A frame is the registers, then where each instruction's results are. */
-static const void **results_of(const struct routine *routine, char *frame)
+/* What an instruction gave for the current run. */
+struct result {
+    const void *elements; /* NULL for a progression that nothing has needed in full */
+    bool is_progression;
+    struct progression progression;
+};
+
+/* A frame is the registers, then the results. */
+static struct result *results_of(const struct routine *routine, char *frame)
 {
-    return (const void **)(frame + routine->register_count * REGISTER_BYTES);
+    return (struct result *)(frame + routine->register_count * routine->register_bytes);
+}
+
+static char *register_of(const struct routine *routine, char *frame, int i)
+{
+    return frame + routine->operations[i].target * routine->register_bytes;
+}
+
+int routine_block(const struct routine *routine)
+{
+    return routine->block;
 }
 
 int64_t routine_frame_bytes(const struct routine *routine)
 {
-    int64_t pointers = routine->formula->length * (int64_t)sizeof(void *);
-    return routine->register_count * REGISTER_BYTES + round_up(pointers, 64);
+    int64_t results = routine->formula->length * (int64_t)sizeof(struct result);
+    return routine->register_count * routine->register_bytes + round_up(results, 64);
 }
 
 /* A register is free again after its last reader. Those of uniform results are never shared. */
@@ -52,6 +80,16 @@ static void assign_registers(struct routine *routine)
     }
 }
 
+static void size_registers(struct routine *routine)
+{
+    int64_t widest = 1;
+    for (int i = 0; i < routine->formula->length; i++)
+        widest = larger(widest, dtype_size(routine->formula->code[i].dtype));
+    routine->register_bytes = clamp(power_down(CACHE_BYTES / larger(routine->register_count, 1)),
+                                    MIN_REGISTER_BYTES, MAX_REGISTER_BYTES);
+    routine->block = (int)(routine->register_bytes / widest);
+}
+
 struct routine *routine_create(const struct task *task, const struct formula *formula,
                                struct error *error)
 {
@@ -64,19 +102,22 @@ struct routine *routine_create(const struct task *task, const struct formula *fo
     for (int i = 0; i < formula->length; i++) {
         const struct instruction *instruction = &formula->code[i];
         struct operation *operation = &routine->operations[i];
-        int arity = function_info(instruction->function)->arity;
+        operation->arity = function_info(instruction->function)->arity;
+        routine->has_lookup |= instruction->function == FUNCTION_LOOKUP;
         operation->is_uniform = instruction->function != FUNCTION_INPUT;
-        for (int n = 0; n < arity; n++) {
+        for (int n = 0; n < operation->arity; n++) {
             struct operation *operand = &routine->operations[instruction->operands[n]];
             operand->last_reader = i;
             operation->is_uniform &= operand->is_uniform;
         }
-        if (arity > 0)
-            operation->loop =
-                loop_find(instruction->function, formula->code[instruction->operands[0]].dtype,
-                          instruction->dtype);
+        if (operation->arity == 0)
+            continue;
+        enum dtype from = formula->code[instruction->operands[0]].dtype;
+        operation->loop = loop_find(instruction->function, from, instruction->dtype);
+        operation->shortcut = shortcut_find(instruction->function, from, instruction->dtype);
     }
     assign_registers(routine);
+    size_registers(routine);
     return routine;
 }
 
@@ -94,59 +135,115 @@ double routine_cost(const struct routine *routine)
     return cost;
 }
 
-static void apply(const struct routine *routine, const void **results, int i, void *target,
-                  int count)
+static const void *elements_of(const struct routine *routine, char *frame, int i, int count)
 {
-    const int *operands = routine->formula->code[i].operands;
-    routine->operations[i].loop(target, results[operands[0]], results[operands[1]],
-                                results[operands[2]], count);
-    results[i] = target;
+    struct result *result = &results_of(routine, frame)[i];
+    if (!result->elements)
+        result->elements = gather_expand(result->progression, routine->formula->code[i].dtype,
+                                         count, register_of(routine, frame, i));
+    return result->elements;
+}
+
+static const void *apply(const struct routine *routine, char *frame, int i, void *target, int count)
+{
+    const struct operation *operation = &routine->operations[i];
+    const void *operands[FUNCTION_MAX_ARITY] = {0};
+    for (int n = 0; n < operation->arity; n++)
+        operands[n] = elements_of(routine, frame, routine->formula->code[i].operands[n], count);
+    if (!operation->shortcut || !operation->shortcut(target, operands[0], operands[1], count))
+        operation->loop(target, operands[0], operands[1], operands[2], count);
+    return target;
 }
 
 void routine_start(const struct routine *routine, char *frame)
 {
-    const void **results = results_of(routine, frame);
+    const struct task *task = routine->task;
+    int count = (int)clamp(larger(task->kept.elements, task->reduced.elements), 1, routine->block);
     for (int i = 0; i < routine->formula->length; i++) {
         const struct instruction *instruction = &routine->formula->code[i];
-        char *target = frame + routine->operations[i].target * REGISTER_BYTES;
-        results[i] = target;
+        struct result *result = &results_of(routine, frame)[i];
+        char *target = register_of(routine, frame, i);
+        *result = (struct result){target, routine->operations[i].is_uniform};
+        if (!result->is_progression)
+            continue;
+        int size = dtype_size(instruction->dtype);
         if (instruction->function == FUNCTION_CONSTANT)
-            gather_strided(target, &routine->task->constants[instruction->operands[0]], 0,
-                           dtype_size(instruction->dtype), BLOCK_ELEMENTS);
-        else if (routine->operations[i].is_uniform)
-            apply(routine, results, i, target, BLOCK_ELEMENTS);
+            gather_strided(target, &task->constants[instruction->operands[0]], 0, size, count);
+        else
+            apply(routine, frame, i, target, count);
+        memcpy(&result->progression.first, target, (size_t)size);
     }
+}
+
+/* Finds out whether an instruction's results are a progression. */
+static bool follow(const struct routine *routine, struct result *results, int i,
+                   char *const *values, const struct run *run)
+{
+    const struct instruction *instruction = &routine->formula->code[i];
+    if (instruction->function == FUNCTION_INPUT)
+        return gather_progression(routine->task, &routine->task->inputs[instruction->operands[0]],
+                                  values, run, &results[i].progression);
+    struct progression operands[FUNCTION_MAX_ARITY] = {0};
+    for (int n = 0; n < routine->operations[i].arity; n++) {
+        if (!results[instruction->operands[n]].is_progression)
+            return false;
+        operands[n] = results[instruction->operands[n]].progression;
+    }
+    return instruction->function != FUNCTION_LOOKUP &&
+           progression_follow(instruction->function, routine->operations[i].loop, operands,
+                              run->count, &results[i].progression);
+}
+
+static const void *look_up(const struct routine *routine, char *frame, int i, char *const *values,
+                           void *target, int count)
+{
+    const struct instruction *lookup = &routine->formula->code[i];
+    const char *table =
+        values[routine->task->inputs[formula_table(routine->formula, lookup)].value];
+    const struct result *positions = &results_of(routine, frame)[lookup->operands[0]];
+    if (!positions->is_progression) {
+        routine->operations[i].loop(target, positions->elements, table, NULL, count);
+        return target;
+    }
+    int size = dtype_size(lookup->dtype);
+    const char *first = table + positions->progression.first * size;
+    if (positions->progression.step == 1)
+        return first;
+    gather_strided(target, first, positions->progression.step, size, count);
+    return target;
 }
 
 static const void *evaluate(const struct routine *routine, char *frame, char *const *values,
                             const struct run *run, const void *sole_input, void *output)
 {
     const struct task *task = routine->task;
-    const void **results = results_of(routine, frame);
+    struct result *results = results_of(routine, frame);
     int last = routine->formula->length - 1;
     for (int i = 0; i <= last; i++) {
         const struct instruction *instruction = &routine->formula->code[i];
-        const struct operation *operation = &routine->operations[i];
-        void *target = i == last && output ? output : frame + operation->target * REGISTER_BYTES;
-        if (operation->is_uniform)
+        struct result *result = &results[i];
+        void *target = i == last && output ? output : register_of(routine, frame, i);
+        if (routine->operations[i].is_uniform)
             continue;
-        if (instruction->function == FUNCTION_LOOKUP && values) {
-            int table = task->inputs[formula_table(routine->formula, instruction)].value;
-            operation->loop(target, results[instruction->operands[0]], values[table], NULL,
-                            run->count);
-            results[i] = target;
-        } else if (operation->loop) {
-            apply(routine, results, i, target, run->count);
-        } else {
-            results[i] = sole_input ? sole_input
-                                    : gather_run(task, &task->inputs[instruction->operands[0]],
-                                                 values, run, target);
-        }
+        result->is_progression =
+            values && routine->has_lookup && follow(routine, results, i, values, run);
+        if (result->is_progression)
+            result->elements = NULL;
+        else if (instruction->function == FUNCTION_LOOKUP && values)
+            result->elements = look_up(routine, frame, i, values, target, run->count);
+        else if (instruction->function != FUNCTION_INPUT)
+            result->elements = apply(routine, frame, i, target, run->count);
+        else if (sole_input)
+            result->elements = sole_input;
+        else
+            result->elements =
+                gather_run(task, &task->inputs[instruction->operands[0]], values, run, target);
     }
-    if (!output || results[last] == output)
-        return results[last];
+    const void *elements = elements_of(routine, frame, last, run->count);
+    if (!output || elements == output)
+        return elements;
     size_t size = (size_t)dtype_size(formula_dtype(routine->formula));
-    return memcpy(output, results[last], (size_t)run->count * size);
+    return memcpy(output, elements, (size_t)run->count * size);
 }
 
 const void *routine_run(const struct routine *routine, char *frame, char *const *values,

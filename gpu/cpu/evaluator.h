@@ -6,14 +6,17 @@
 
 #include "gpu/cpu/gather.h"
 
+/* Every routine takes this many elements at once, and some take more. */
 #define BLOCK_ELEMENTS 256
-#define REGISTER_BYTES ((int64_t)BLOCK_ELEMENTS * 8)
 
 /* A formula with its loops chosen and its registers assigned. Threads share it. Free with free. */
 struct routine;
 
 struct routine *routine_create(const struct task *task, const struct formula *formula,
                                struct error *error);
+
+/* The most elements that it takes at once, which is a power of two. */
+int routine_block(const struct routine *routine);
 
 /* The working memory that each thread needs, which is called a frame. */
 int64_t routine_frame_bytes(const struct routine *routine);

@@ -13,14 +13,17 @@ static inline __attribute__((always_inline)) void copy_sized(char *restrict to, 
     if (from_stride == 0 && to_stride == 1) {
         for (int64_t i = 0; i < count; i++)
             memcpy(to + i * size, from, (size_t)size);
+    } else if (from_stride == -1 && to_stride == 1) {
+        for (int64_t i = 0; i < count; i++)
+            memcpy(to + i * size, from - i * size, (size_t)size);
     } else {
         for (int64_t i = 0; i < count; i++)
             memcpy(to + i * to_stride * size, from + i * from_stride * size, (size_t)size);
     }
 }
 
-static void copy_strided(void *to, int64_t to_stride, const void *from, int64_t from_stride,
-                         int64_t size, int64_t count)
+VECTORIZED static void copy_strided(void *to, int64_t to_stride, const void *from,
+                                    int64_t from_stride, int64_t size, int64_t count)
 {
     /* With a constant size, each memcpy becomes one move. */
     if (to_stride == 1 && from_stride == 1)
@@ -47,14 +50,15 @@ VECTORIZED static void count_from(void *to, enum dtype dtype, int64_t first, int
         for (int i = 0; i < count; i++)
             ((double *)to)[i] = (double)first + (double)stride * i;
     } else {
-        for (int i = 0; i < count; i++)
-            ((int64_t *)to)[i] = first + stride * i;
+        uint64_t position = (uint64_t)first;
+        for (int i = 0; i < count; i++, position += (uint64_t)stride)
+            ((uint64_t *)to)[i] = position;
     }
 }
 
 /* Finds the coordinates of a group's element, and returns its distance from the group's first. */
-static int64_t locate(const struct task *task, const struct access *input,
-                      const struct axis_group *group, int64_t index, int64_t *coordinates)
+static inline int64_t locate(const struct task *task, const struct access *input,
+                             const struct axis_group *group, int64_t index, int64_t *coordinates)
 {
     int64_t position = 0;
     for (int axis = group->last - 1; axis >= group->first; axis--) {
@@ -101,12 +105,18 @@ static inline void start_pieces(struct pieces *pieces, const struct task *task,
                                 const struct access *access, const struct run *run)
 {
     const struct axis_group *group = run->along_kept ? &task->kept : &task->reduced;
-    *pieces = (struct pieces){task, access, group, .left = run->count};
+    /* Field by field, since clearing the coordinates would cost a short run as much as its sums. */
+    pieces->task = task;
+    pieces->access = access;
+    pieces->group = group;
+    pieces->left = run->count;
+    pieces->done = pieces->count = 0;
     pieces->position = access->offset +
                        locate(task, access, &task->kept, run->kept, pieces->coordinates) +
                        locate(task, access, &task->reduced, run->reduced, pieces->coordinates);
     pieces->stride = group->last == group->first ? 1 : access->strides[group->last - 1];
-    pieces->is_linear = task_is_linear(task, access, group, pieces->stride);
+    pieces->is_linear =
+        group->last - group->first <= 1 || task_is_linear(task, access, group, pieces->stride);
 }
 
 static inline bool next_piece(struct pieces *pieces)
@@ -143,6 +153,34 @@ const void *gather_run(const struct task *task, const struct access *input, char
     return buffer;
 }
 
+bool gather_progression(const struct task *task, const struct access *input, char *const *values,
+                        const struct run *run, struct progression *progression)
+{
+    struct pieces piece;
+    start_pieces(&piece, task, input, run);
+    if (!next_piece(&piece) || piece.count < run->count)
+        return false;
+    if (input->value == VALUE_COUNTER) {
+        *progression = (struct progression){piece.position, piece.stride};
+        return input->dtype == DTYPE_INT64;
+    }
+    if (piece.stride != 0)
+        return false;
+    int size = dtype_size(input->dtype);
+    *progression = (struct progression){0};
+    memcpy(&progression->first, values[input->value] + piece.position * size, (size_t)size);
+    return true;
+}
+
+const void *gather_expand(struct progression progression, enum dtype dtype, int count, void *buffer)
+{
+    if (progression.step == 0)
+        gather_strided(buffer, &progression.first, 0, dtype_size(dtype), count);
+    else
+        count_from(buffer, dtype, progression.first, progression.step, count);
+    return buffer;
+}
+
 void scatter_run(const struct task *task, char *const *values, const struct run *run,
                  const void *elements)
 {
@@ -151,4 +189,12 @@ void scatter_run(const struct task *task, char *const *values, const struct run 
     for (start_pieces(&piece, task, task->placement, run); next_piece(&piece);)
         copy_strided(values[task->output] + piece.position * size, piece.stride,
                      (const char *)elements + piece.done * size, 1, size, piece.count);
+}
+
+void *scatter_place(const struct task *task, char *const *values, const struct run *run)
+{
+    struct pieces piece;
+    start_pieces(&piece, task, task->placement, run);
+    bool is_consecutive = next_piece(&piece) && piece.count == run->count && piece.stride == 1;
+    return is_consecutive ? values[task->output] + piece.position * dtype_size(task->dtype) : NULL;
 }

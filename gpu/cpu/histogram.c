@@ -41,16 +41,15 @@ static void run_histogram(const struct cpu_step *step, const struct launch *laun
     int64_t *output = (int64_t *)cpu_output(task, launch, 0);
     if (tile->round == 0)
         memset(output, 0, bytes);
+    int block = routine_block(step->body);
 #pragma omp parallel num_threads(step->threads)
     {
         char *frame = cpu_thread_scratch(step, launch);
         int64_t *counts = memset(frame + routine_frame_bytes(step->body), 0, bytes);
         routine_start(step->body, frame);
 #pragma omp for schedule(static) nowait
-        for (int64_t first = tile->reduced_begin; first < tile->reduced_end;
-             first += BLOCK_ELEMENTS) {
-            struct run run = {false, 0, first,
-                              (int)smaller(BLOCK_ELEMENTS, tile->reduced_end - first)};
+        for (int64_t first = tile->reduced_begin; first < tile->reduced_end; first += block) {
+            struct run run = {false, 0, first, (int)smaller(block, tile->reduced_end - first)};
             const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
             counters[formula_dtype(&task->body)](&task->bins, launch->values[task->bins.edges],
                                                  terms, run.count, counts);

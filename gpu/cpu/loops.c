@@ -12,6 +12,11 @@ HAS_VECTOR_FORM(exp)
 HAS_VECTOR_FORM(log)
 HAS_VECTOR_FORM(sin)
 HAS_VECTOR_FORM(cos)
+/* Most of its other vector forms are less accurate than the plain ones. These are more so. */
+#if __GLIBC_PREREQ(2, 35)
+__attribute__((simd("notinbranch"))) float sinhf(float);
+__attribute__((simd("notinbranch"))) float tanhf(float);
+#endif
 #endif
 
 #include <tgmath.h>

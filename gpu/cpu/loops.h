@@ -3,7 +3,7 @@
 
 #include "gpu/expr/task.h"
 
-/* The output overlaps no operand. */
+/* The output overlaps no operand, unless it is one and has its dtype. */
 typedef void loop(void *output, const void *a, const void *b, const void *c, int count);
 
 /* `from` is the dtype of the first operand, and `to` that of the result. */

@@ -4,16 +4,18 @@ static void run_map(const struct cpu_step *step, const struct launch *launch)
 {
     const struct task *task = step->step.task;
     const struct tile *tile = &launch->tile;
+    int block = routine_block(step->body);
 #pragma omp parallel num_threads(step->threads)
     {
         char *frame = cpu_thread_scratch(step, launch);
         routine_start(step->body, frame);
 #pragma omp for schedule(static)
-        for (int64_t first = tile->kept_begin; first < tile->kept_end; first += BLOCK_ELEMENTS) {
-            struct run run = {true, first, 0, (int)smaller(BLOCK_ELEMENTS, tile->kept_end - first)};
-            char *output = task->placement ? NULL : cpu_output(task, launch, first);
+        for (int64_t first = tile->kept_begin; first < tile->kept_end; first += block) {
+            struct run run = {true, first, 0, (int)smaller(block, tile->kept_end - first)};
+            char *output = task->placement ? scatter_place(task, launch->values, &run)
+                                           : cpu_output(task, launch, first);
             const void *results = routine_run(step->body, frame, launch->values, &run, output);
-            if (task->placement)
+            if (!output)
                 scatter_run(task, launch->values, &run, results);
         }
     }

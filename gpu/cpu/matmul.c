@@ -1,8 +1,9 @@
 /*
- * A product is cut into square tiles, one to a thread, and each tile's depth into panels. OpenBLAS
- * multiplies panels of floats, and a loop those of integers.
+ * A product is cut into tiles, one to a thread, and each tile's depth into panels. OpenBLAS
+ * multiplies panels of floats, and a loop those of integers and the very smallest. Where tiles are
+ * few, a fixed number of parts share the depth of each, and their sums are added at the end.
  *
- * Scratch: each thread's two panels, then the running sums of each tile of the slice.
+ * Scratch: each thread's two panels, then the running sums of each part of each tile of the slice.
  */
 
 #include <cblas.h>
@@ -14,8 +15,12 @@
 #include "gpu/cpu/vectorize.h"
 
 #define TILE 256
-#define PANEL 256
+/* A matrix times a vector is limited by memory, which is read best in long stretches. */
+#define LONG_TILE 2048
+/* A call to BLAS takes longer than this many multiplications in a loop. */
+#define MAX_LOOPED_TERMS 128
 #define MIN_TILES_PER_SLICE 16
+#define MIN_DEPTH_PER_PART 512
 #define MAX_SUM_BYTES (64 * MIB)
 
 struct matrix {
@@ -24,16 +29,33 @@ struct matrix {
     bool is_transposed;
 };
 
+static inline int64_t position_in(struct matrix matrix, int64_t row, int64_t column)
+{
+    return matrix.is_transposed ? column * matrix.lead + row : row * matrix.lead + column;
+}
+
 static enum dtype sum_dtype(enum dtype dtype)
 {
     return dtype_is_float(dtype) ? dtype_working(dtype)
                                  : dtype_unsigned((int)larger(dtype_size(dtype), 4));
 }
 
-/* The largest tile's extent along an axis. */
+static bool is_read_in_place(const struct access *input)
+{
+    const int64_t *strides = input->strides;
+    return (input->dtype == DTYPE_FLOAT32 || input->dtype == DTYPE_FLOAT64) &&
+           larger(larger(strides[MATMUL_ROWS], strides[MATMUL_COLUMNS]), strides[MATMUL_DEPTH]) <=
+               INT32_MAX;
+}
+
+/* The largest tile's extent along an axis, or a panel's depth. */
 static int64_t tile_extent(const struct task *task, int axis)
 {
-    return smaller(task->space.extents[axis], axis == MATMUL_DEPTH ? PANEL : TILE);
+    const int64_t *whole = task->space.extents;
+    const struct access *matrix = &task->inputs[whole[MATMUL_ROWS] == 1];
+    bool has_vector = whole[MATMUL_ROWS] == 1 || whole[MATMUL_COLUMNS] == 1;
+    bool is_long = has_vector && matrix->strides[axis] == 1 && is_read_in_place(matrix);
+    return smaller(whole[axis], is_long ? LONG_TILE : TILE);
 }
 
 static int64_t tile_bytes(const struct task *task, int rows, int columns)
@@ -52,6 +74,11 @@ static void convert(void *to, enum dtype to_dtype, const void *from, enum dtype 
         loop_find(FUNCTION_CAST, from_dtype, to_dtype)(to, from, NULL, NULL, count);
 }
 
+static void add_to(void *sums, const void *terms, enum dtype dtype, int count)
+{
+    loop_find(FUNCTION_ADD, dtype, dtype)(sums, sums, terms, NULL, count);
+}
+
 /* A panel of an input over two axes. BLAS reads it in place if it can; otherwise it is copied. */
 static struct matrix panel(const struct task *task, const struct launch *launch, int index,
                            const int64_t *origin, const int *extents, char *buffer)
@@ -68,10 +95,10 @@ static struct matrix panel(const struct task *task, const struct launch *launch,
     bool is_transposed = input->strides[columns] != 1;
     int64_t lead = larger(input->strides[is_transposed ? columns : rows],
                           extents[is_transposed ? rows : columns]);
-    if (dtype == input->dtype && dtype_is_float(dtype) && lead <= INT32_MAX)
+    if (is_read_in_place(input))
         return (struct matrix){elements, (int)lead, is_transposed};
 
-    uint64_t row[TILE > PANEL ? TILE : PANEL];
+    uint64_t row[LONG_TILE];
     for (int64_t i = 0; i < extents[rows]; i++) {
         gather_strided(row, elements + i * input->strides[rows] * size, input->strides[columns],
                        size, extents[columns]);
@@ -81,7 +108,7 @@ static struct matrix panel(const struct task *task, const struct launch *launch,
     return (struct matrix){buffer, extents[columns], false};
 }
 
-#define DEFINE_INTEGER_PRODUCT(T)                                                              \
+#define DEFINE_PRODUCT(T)                                                                      \
     VECTORIZED static void add_product_##T(T *restrict sums, const T *restrict a,              \
                                            const T *restrict b, int64_t rows, int64_t columns, \
                                            int64_t depth)                                      \
@@ -93,8 +120,43 @@ static struct matrix panel(const struct task *task, const struct launch *launch,
             }                                                                                  \
         }                                                                                      \
     }
-DEFINE_INTEGER_PRODUCT(uint32_t)
-DEFINE_INTEGER_PRODUCT(uint64_t)
+DEFINE_PRODUCT(uint32_t)
+DEFINE_PRODUCT(uint64_t)
+
+/* The same for the smallest panels of floats, as they lie. */
+#define DEFINE_SMALL_PRODUCT(T)                                                            \
+    static void add_small_product_##T(T *sums, struct matrix a, struct matrix b, int rows, \
+                                      int columns, int depth)                              \
+    {                                                                                      \
+        for (int i = 0; i < rows; i++) {                                                   \
+            for (int j = 0; j < columns; j++) {                                            \
+                T sum = 0;                                                                 \
+                for (int k = 0; k < depth; k++)                                            \
+                    sum += ((const T *)a.elements)[position_in(a, i, k)] *                 \
+                           ((const T *)b.elements)[position_in(b, k, j)];                  \
+                sums[i * columns + j] += sum;                                              \
+            }                                                                              \
+        }                                                                                  \
+    }
+DEFINE_SMALL_PRODUCT(float)
+DEFINE_SMALL_PRODUCT(double)
+
+/* Adds the matrix, which is `length` by `depth`, times the vector. */
+static void add_vector_product(enum dtype dtype, void *sums, struct matrix matrix,
+                               const void *vector, int stride, int length, int depth)
+{
+    /* BLAS would add each term straight to its sum, and long sums would lose digits. */
+    double room[LONG_TILE];
+    void *products = memset(room, 0, (size_t)length * (size_t)dtype_size(dtype));
+    enum CBLAS_ORDER order = matrix.is_transposed ? CblasColMajor : CblasRowMajor;
+    if (dtype == DTYPE_FLOAT32)
+        cblas_sgemv(order, CblasNoTrans, length, depth, 1, matrix.elements, matrix.lead, vector,
+                    stride, 1, products, 1);
+    else
+        cblas_dgemv(order, CblasNoTrans, length, depth, 1, matrix.elements, matrix.lead, vector,
+                    stride, 1, products, 1);
+    add_to(sums, products, dtype, length);
+}
 
 static void add_product(enum dtype dtype, void *sums, struct matrix a, struct matrix b,
                         const int *extents)
@@ -104,84 +166,167 @@ static void add_product(enum dtype dtype, void *sums, struct matrix a, struct ma
     int depth = extents[MATMUL_DEPTH];
     enum CBLAS_TRANSPOSE a_way = a.is_transposed ? CblasTrans : CblasNoTrans;
     enum CBLAS_TRANSPOSE b_way = b.is_transposed ? CblasTrans : CblasNoTrans;
-    if (dtype == DTYPE_FLOAT32)
+    bool is_small = rows * columns * depth <= MAX_LOOPED_TERMS;
+    if (dtype == DTYPE_UINT32)
+        add_product_uint32_t(sums, a.elements, b.elements, rows, columns, depth);
+    else if (dtype == DTYPE_UINT64)
+        add_product_uint64_t(sums, a.elements, b.elements, rows, columns, depth);
+    else if (is_small && dtype == DTYPE_FLOAT32)
+        add_small_product_float(sums, a, b, rows, columns, depth);
+    else if (is_small)
+        add_small_product_double(sums, a, b, rows, columns, depth);
+    else if (columns == 1)
+        add_vector_product(dtype, sums, a, b.elements, (int)position_in(b, 1, 0), rows, depth);
+    else if (rows == 1)
+        add_vector_product(dtype, sums, (struct matrix){b.elements, b.lead, !b.is_transposed},
+                           a.elements, (int)position_in(a, 0, 1), columns, depth);
+    else if (dtype == DTYPE_FLOAT32)
         cblas_sgemm(CblasRowMajor, a_way, b_way, rows, columns, depth, 1, a.elements, a.lead,
                     b.elements, b.lead, 1, sums, columns);
-    else if (dtype == DTYPE_FLOAT64)
+    else
         cblas_dgemm(CblasRowMajor, a_way, b_way, rows, columns, depth, 1, a.elements, a.lead,
                     b.elements, b.lead, 1, sums, columns);
-    else if (dtype == DTYPE_UINT32)
-        add_product_uint32_t(sums, a.elements, b.elements, rows, columns, depth);
-    else
-        add_product_uint64_t(sums, a.elements, b.elements, rows, columns, depth);
 }
 
-static void run_tile(const struct cpu_step *step, const struct launch *launch, int64_t number)
+/* What all the tiles of a product share. */
+struct layout {
+    int64_t extents[MATMUL_RANK];
+    int64_t across;
+    int64_t down;
+    enum dtype dtype; /* of the sums */
+    int64_t sum_bytes;
+    int64_t a_bytes; /* of the copy of a panel, if it needs one */
+    int64_t b_bytes;
+};
+
+static struct layout layout_of(const struct task *task)
+{
+    struct layout layout = {
+        .dtype = sum_dtype(task->dtype),
+        .sum_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_COLUMNS),
+    };
+    if (!is_read_in_place(&task->inputs[0]))
+        layout.a_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_DEPTH);
+    if (!is_read_in_place(&task->inputs[1]))
+        layout.b_bytes = tile_bytes(task, MATMUL_DEPTH, MATMUL_COLUMNS);
+    for (int axis = MATMUL_ROWS; axis < MATMUL_RANK; axis++)
+        layout.extents[axis] = tile_extent(task, axis);
+    layout.across = divide_up(task->space.extents[MATMUL_COLUMNS], layout.extents[MATMUL_COLUMNS]);
+    layout.down = divide_up(task->space.extents[MATMUL_ROWS], layout.extents[MATMUL_ROWS]);
+    return layout;
+}
+
+/* Finds where a tile starts, and its rows and columns. */
+static void place_tile(const struct task *task, const struct layout *layout, int64_t number,
+                       int64_t *origin, int *extents)
+{
+    origin[MATMUL_BATCH] = number / layout->across / layout->down;
+    origin[MATMUL_ROWS] = number / layout->across % layout->down * layout->extents[MATMUL_ROWS];
+    origin[MATMUL_COLUMNS] = number % layout->across * layout->extents[MATMUL_COLUMNS];
+    for (int axis = MATMUL_ROWS; axis <= MATMUL_COLUMNS; axis++)
+        extents[axis] =
+            (int)smaller(layout->extents[axis], task->space.extents[axis] - origin[axis]);
+}
+
+static char *sums_of(const struct cpu_step *step, const struct launch *launch,
+                     const struct layout *layout, int64_t number, int64_t part)
+{
+    return launch->scratch + step->threads * step->thread_bytes +
+           ((number - launch->tile.kept_begin) * step->parts + part) * layout->sum_bytes;
+}
+
+static void write_tile(const struct cpu_step *step, const struct launch *launch,
+                       const struct layout *layout, int64_t number)
+{
+    const struct task *task = step->step.task;
+    int64_t origin[MATMUL_RANK];
+    int extents[MATMUL_RANK];
+    place_tile(task, layout, number, origin, extents);
+    int rows = extents[MATMUL_ROWS];
+    int columns = extents[MATMUL_COLUMNS];
+    char *sums = sums_of(step, launch, layout, number, 0);
+    for (int64_t part = 1; part < step->parts; part++)
+        add_to(sums, sums + part * layout->sum_bytes, layout->dtype, rows * columns);
+
+    const int64_t *whole = task->space.extents;
+    int64_t top = origin[MATMUL_BATCH] * whole[MATMUL_ROWS] + origin[MATMUL_ROWS];
+    int rows_at_once = layout->across == 1 ? rows : 1;
+    for (int64_t i = 0; i < rows; i += rows_at_once)
+        convert(
+            cpu_output(task, launch, (top + i) * whole[MATMUL_COLUMNS] + origin[MATMUL_COLUMNS]),
+            task->dtype, sums + i * columns * dtype_size(layout->dtype), layout->dtype,
+            rows_at_once * columns);
+}
+
+static void run_part(const struct cpu_step *step, const struct launch *launch,
+                     const struct layout *layout, int64_t number, int64_t part)
 {
     const struct task *task = step->step.task;
     const struct tile *slice = &launch->tile;
-    const int64_t *whole = task->space.extents;
-    int64_t across = divide_up(whole[MATMUL_COLUMNS], TILE);
-    int64_t down = divide_up(whole[MATMUL_ROWS], TILE);
-    int64_t origin[] = {number / across / down, number / across % down * TILE,
-                        number % across * TILE, 0};
-    int extents[] = {1, (int)smaller(TILE, whole[MATMUL_ROWS] - origin[MATMUL_ROWS]),
-                     (int)smaller(TILE, whole[MATMUL_COLUMNS] - origin[MATMUL_COLUMNS]), 0};
-
-    enum dtype dtype = sum_dtype(task->dtype);
-    int64_t sum_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_COLUMNS);
-    char *sums = launch->scratch + step->threads * step->thread_bytes +
-                 (number - slice->kept_begin) * sum_bytes;
-    char *a_buffer = cpu_thread_scratch(step, launch);
-    char *b_buffer = a_buffer + tile_bytes(task, MATMUL_ROWS, MATMUL_DEPTH);
+    int64_t origin[MATMUL_RANK];
+    int extents[MATMUL_RANK];
+    place_tile(task, layout, number, origin, extents);
+    char *sums = sums_of(step, launch, layout, number, part);
+    char *buffer = cpu_thread_scratch(step, launch);
     if (slice->round == 0)
-        memset(sums, 0, (size_t)sum_bytes);
-    for (int64_t k = slice->reduced_begin; k < slice->reduced_end; k += PANEL) {
-        origin[MATMUL_DEPTH] = k;
-        extents[MATMUL_DEPTH] = (int)smaller(PANEL, slice->reduced_end - k);
-        add_product(dtype, sums, panel(task, launch, 0, origin, extents, a_buffer),
-                    panel(task, launch, 1, origin, extents, b_buffer), extents);
-    }
+        memset(sums, 0, (size_t)layout->sum_bytes);
 
-    for (int64_t i = 0; slice->is_last_round && i < extents[MATMUL_ROWS]; i++) {
-        int64_t row = origin[MATMUL_BATCH] * whole[MATMUL_ROWS] + origin[MATMUL_ROWS] + i;
-        convert(cpu_output(task, launch, row * whole[MATMUL_COLUMNS] + origin[MATMUL_COLUMNS]),
-                task->dtype, sums + i * extents[MATMUL_COLUMNS] * dtype_size(dtype), dtype,
-                extents[MATMUL_COLUMNS]);
+    int64_t share = divide_up(slice->reduced_end - slice->reduced_begin, step->parts);
+    int64_t begin = slice->reduced_begin + part * share;
+    int64_t end = smaller(begin + share, slice->reduced_end);
+    for (int64_t k = begin; k < end; k += layout->extents[MATMUL_DEPTH]) {
+        origin[MATMUL_DEPTH] = k;
+        extents[MATMUL_DEPTH] = (int)smaller(layout->extents[MATMUL_DEPTH], end - k);
+        add_product(layout->dtype, sums, panel(task, launch, 0, origin, extents, buffer),
+                    panel(task, launch, 1, origin, extents, buffer + layout->a_bytes), extents);
     }
 }
 
 static void run_matmul(const struct cpu_step *step, const struct launch *launch)
 {
-#pragma omp parallel for schedule(guided) num_threads(step->threads)
-    for (int64_t number = launch->tile.kept_begin; number < launch->tile.kept_end; number++)
-        run_tile(step, launch, number);
+    const struct tile *slice = &launch->tile;
+    struct layout layout = layout_of(step->step.task);
+#pragma omp parallel num_threads(step->threads)
+    {
+#pragma omp for collapse(2) schedule(guided)
+        for (int64_t number = slice->kept_begin; number < slice->kept_end; number++) {
+            for (int64_t part = 0; part < step->parts; part++)
+                run_part(step, launch, &layout, number, part);
+        }
+        if (slice->is_last_round) {
+#pragma omp for schedule(static) nowait
+            for (int64_t number = slice->kept_begin; number < slice->kept_end; number++)
+                write_tile(step, launch, &layout, number);
+        }
+    }
 }
 
 bool cpu_matmul_prepare(struct cpu_step *step, struct error *error)
 {
     const struct task *task = step->step.task;
     const int64_t *whole = task->space.extents;
-    int64_t tiles = whole[MATMUL_BATCH] * divide_up(whole[MATMUL_ROWS], TILE) *
-                    divide_up(whole[MATMUL_COLUMNS], TILE);
+    struct layout layout = layout_of(task);
+    int64_t tiles = whole[MATMUL_BATCH] * layout.down * layout.across;
 
     /* One step in depth: a multiplication for each sum, and a read for each row and column. */
-    double rows = (double)tile_extent(task, MATMUL_ROWS);
-    double columns = (double)tile_extent(task, MATMUL_COLUMNS);
-    double product_cost =
-        dtype_size(sum_dtype(task->dtype)) * (dtype_is_float(task->dtype) ? 0.03 : 0.25);
+    double rows = (double)layout.extents[MATMUL_ROWS];
+    double columns = (double)layout.extents[MATMUL_COLUMNS];
+    double product_cost = dtype_size(layout.dtype) * (dtype_is_float(task->dtype) ? 0.03 : 0.25);
     double cost = rows * columns * product_cost + 8 * (rows + columns) +
-                  1000 / (double)tile_extent(task, MATMUL_DEPTH);
+                  1000 / (double)layout.extents[MATMUL_DEPTH];
     cpu_choose_threads(step, cost / (rows * columns));
 
-    int64_t sum_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_COLUMNS);
-    int64_t most_tiles = MAX_SUM_BYTES / sum_bytes;
+    int64_t most_tiles = MAX_SUM_BYTES / layout.sum_bytes;
     double budget = fmin(CPU_SLICE_COST / cost, (double)most_tiles * (double)whole[MATMUL_DEPTH]);
     step->run = run_matmul;
-    step->thread_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_DEPTH) +
-                         tile_bytes(task, MATMUL_DEPTH, MATMUL_COLUMNS);
-    step->step.tiling = tiling_make(tiles, whole[MATMUL_DEPTH], budget, MIN_TILES_PER_SLICE, 32);
+    step->thread_bytes = layout.a_bytes + layout.b_bytes;
+    struct tiling tiling = tiling_make(tiles, whole[MATMUL_DEPTH], budget, MIN_TILES_PER_SLICE, 32);
+    int64_t part_depth = larger(layout.extents[MATMUL_DEPTH], MIN_DEPTH_PER_PART);
+    step->parts = larger(
+        smaller(MIN_TILES_PER_SLICE / tiling.kept_per_slice, tiling.reduced_per_slice / part_depth),
+        1);
+    step->step.tiling = tiling;
     step->step.scratch_bytes =
-        step->threads * step->thread_bytes + step->step.tiling.kept_per_slice * sum_bytes;
+        step->threads * step->thread_bytes + tiling.kept_per_slice * step->parts * layout.sum_bytes;
     return true;
 }

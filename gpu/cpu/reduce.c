@@ -38,27 +38,44 @@ static void reduce_columns(const struct cpu_step *step, const struct launch *lau
     loops->clear(states, step->step.task->identity, run.count);
     for (run.reduced = piece->reduced_begin; run.reduced < piece->reduced_end; run.reduced++) {
         const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
-        loops->add(states, terms, run.reduced, 0, run.count);
+        loops->add(states, terms, run.reduced, run.count);
     }
 }
 
-/* One output, whose terms are dealt out to the lanes. */
+/* Whether the least or the greatest of some bools is known already, whatever follows. */
+static bool is_settled(const struct task *task, const void *state)
+{
+    return formula_dtype(&task->body) == DTYPE_BOOL &&
+           (task->reducer == REDUCER_MINIMUM || task->reducer == REDUCER_MAXIMUM) &&
+           *(const uint8_t *)state != task->identity;
+}
+
+/* One output. Where sums round, its blocks are dealt out to lanes, which merge pairwise. */
 static void reduce_row(const struct cpu_step *step, const struct launch *launch, char *frame,
                        const struct tile *piece, void *state)
 {
-    const struct reducer_loops *loops = loops_of(step->step.task);
-    char *lanes = frame + routine_frame_bytes(step->body);
-    int width = (int)clamp(piece->reduced_end - piece->reduced_begin, 1, BLOCK_ELEMENTS);
-    loops->clear(lanes, step->step.task->identity, width);
+    const struct task *task = step->step.task;
+    const struct reducer_loops *loops = loops_of(task);
+    int block = routine_block(step->body);
+    int64_t length = piece->reduced_end - piece->reduced_begin;
+    bool has_lanes =
+        length > block && (task->reducer == REDUCER_SUM || task->reducer == REDUCER_DEVIATIONS);
+    int width = has_lanes ? (int)smaller(divide_up(length, block), BLOCK_ELEMENTS) : 1;
+    char *lanes = has_lanes ? frame + routine_frame_bytes(step->body) : state;
+    loops->clear(lanes, task->identity, width);
     struct run run = {false, piece->kept_begin, piece->reduced_begin};
-    for (; run.reduced < piece->reduced_end; run.reduced += width) {
-        run.count = (int)smaller(width, piece->reduced_end - run.reduced);
+    for (int lane = 0; run.reduced < piece->reduced_end && !is_settled(task, lanes);
+         run.reduced += block) {
+        run.count = (int)smaller(block, piece->reduced_end - run.reduced);
         const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
-        loops->add(lanes, terms, run.reduced, 1, run.count);
+        loops->add_run(lanes + lane * loops->state_bytes, task->identity, terms, run.reduced,
+                       run.count);
+        lane = lane + 1 < width ? lane + 1 : 0;
     }
     for (; width > 1; width -= width / 2)
         loops->merge(lanes, lanes + (width - width / 2) * loops->state_bytes, width / 2);
-    memcpy(state, lanes, (size_t)loops->state_bytes);
+    if (has_lanes)
+        memcpy(state, lanes, (size_t)loops->state_bytes);
 }
 
 /* Merges some outputs' parts and earlier rounds, and writes the outputs after the last round. */
@@ -91,7 +108,7 @@ static void conclude(const struct cpu_step *step, const struct launch *launch, c
 static void run_reduce(const struct cpu_step *step, const struct launch *launch)
 {
     const struct tile *tile = &launch->tile;
-    int64_t width = step->along_kept ? BLOCK_ELEMENTS : 1;
+    int64_t width = step->along_kept ? routine_block(step->body) : 1;
     int64_t groups = divide_up(tile->kept_end - tile->kept_begin, width);
     int64_t part_terms = divide_up(tile->reduced_end - tile->reduced_begin, step->parts);
 #pragma omp parallel num_threads(step->threads)
@@ -132,10 +149,11 @@ bool cpu_reduce_prepare(struct cpu_step *step, struct error *error)
 
     double terms = (double)larger(task->reduced.elements, 1);
     double budget = fmin(CPU_SLICE_COST / cost, MAX_OUTPUTS_PER_SLICE * terms);
-    int64_t width = step->along_kept ? BLOCK_ELEMENTS : 1;
+    int64_t width = step->along_kept ? routine_block(step->body) : 1;
     struct tiling tiling =
         tiling_make(task->kept.elements, task->reduced.elements, budget, width, 1);
-    int64_t group_terms = smaller(width, tiling.kept_per_slice) * tiling.reduced_per_slice;
+    int64_t group_terms =
+        smaller(smaller(width, BLOCK_ELEMENTS), tiling.kept_per_slice) * tiling.reduced_per_slice;
     step->parts = clamp(PIECES_PER_SLICE / divide_up(tiling.kept_per_slice, width), 1,
                         divide_up(group_terms, MIN_TERMS_PER_PIECE));
     step->step.tiling = tiling;

@@ -1,9 +1,111 @@
 #include "gpu/cpu/reducers.h"
 
+#include "gpu/core/macros.h"
 #include "gpu/cpu/vectorize.h"
 #include "gpu/expr/accumulators.h"
 
 /* NOLINTBEGIN */
+
+/* Four of AVX2's vectors, which hides the latency of each step. */
+#define LANES(T) (128 / (int)sizeof(T))
+/* GCC would otherwise unroll a short loop into scalars before it tries to vectorise it. */
+#define VECTORS _Pragma("GCC unroll 4")
+#define ROLLED _Pragma("GCC unroll 1")
+#define UNROLLED _Pragma("GCC unroll 8")
+
+/* clang-format off */
+
+/* Deals the terms out to lanes, and merges those pairwise. */
+#define DEFINE_FOLDING(NAME, T) \
+    PORTABLE struct NAME NAME##_of(T identity, const T *terms, int count) \
+    { \
+        struct NAME lanes[LANES(T)]; \
+        for (int n = 0; n < LANES(T); n++) \
+            lanes[n] = NAME##_empty(identity); \
+        for (; count >= LANES(T); count -= LANES(T), terms += LANES(T)) { \
+            VECTORS for (int n = 0; n < LANES(T); n++) \
+                lanes[n] = NAME##_add(lanes[n], terms[n], 0); \
+        } \
+        for (int n = 0; n < count; n++) \
+            lanes[n] = NAME##_add(lanes[n], terms[n], 0); \
+        UNROLLED for (int width = LANES(T) / 2; width > 0; width /= 2) { \
+            ROLLED for (int n = 0; n < width; n++) \
+                lanes[n] = NAME##_merge(lanes[n], lanes[n + width]); \
+        } \
+        return lanes[0]; \
+    } \
+    VECTORIZED static void NAME##_add_run(void *fold, uint64_t identity, const void *terms, \
+                                          int64_t first, int count) \
+    { \
+        struct NAME *state = fold; \
+        T value; \
+        memcpy(&value, &identity, sizeof value); \
+        *state = NAME##_merge(*state, NAME##_of(value, terms, count)); \
+    }
+
+/* Finds the extreme first, which is quicker, and its index only if it is the best so far. */
+#define DEFINE_SEARCHING(NAME, T, EXTREME) \
+    VECTORIZED static void NAME##_add_run(void *search, uint64_t identity, const void *run, \
+                                          int64_t first, int count) \
+    { \
+        struct NAME *state = search; \
+        struct EXTREME best = {state->value}; \
+        EXTREME##_add_run(&best, identity, run, first, count); \
+        if (!NAME##_beats(best.value, state->value)) \
+            return; \
+        const T *terms = run; \
+        for (; count > LANES(T); count -= LANES(T), terms += LANES(T), first += LANES(T)) { \
+            uint8_t beaten = 0; \
+            ROLLED for (int n = 0; n < LANES(T); n++) \
+                beaten += NAME##_beats(best.value, terms[n]); \
+            if (beaten < LANES(T)) \
+                break; \
+        } \
+        uint8_t found = LANES(T); \
+        for (uint8_t n = 0, end = (uint8_t)smaller(LANES(T), count); n < end; n++) { \
+            uint8_t place = NAME##_beats(best.value, terms[n]) ? LANES(T) : n; \
+            found = place < found ? place : found; \
+        } \
+        *state = (struct NAME){best.value, first + found}; \
+    }
+
+/* Measures the terms from the first of them to find their mean, and then from the mean. */
+#define DEFINE_SPREADING(NAME, T, SUM) \
+    PORTABLE struct NAME NAME##_from(T origin, const T *terms, int count) \
+    { \
+        T sums[LANES(T)] = {0}; \
+        T squares[LANES(T)] = {0}; \
+        int left = count; \
+        for (; left >= LANES(T); left -= LANES(T), terms += LANES(T)) { \
+            VECTORS for (int n = 0; n < LANES(T); n++) { \
+                sums[n] += terms[n] - origin; \
+                squares[n] += (terms[n] - origin) * (terms[n] - origin); \
+            } \
+        } \
+        for (int n = 0; n < left; n++) { \
+            sums[n] += terms[n] - origin; \
+            squares[n] += (terms[n] - origin) * (terms[n] - origin); \
+        } \
+        return (struct NAME){count, origin, SUM##_of(0, sums, LANES(T)).value, \
+                             SUM##_of(0, squares, LANES(T)).value}; \
+    } \
+    VECTORIZED static void NAME##_add_run(void *spread, uint64_t identity, const void *terms, \
+                                          int64_t first, int count) \
+    { \
+        struct NAME *state = spread; \
+        struct NAME rough = NAME##_from(*(const T *)terms, terms, count); \
+        T mean = rough.origin + rough.sum / count; \
+        *state = NAME##_merge(*state, NAME##_from(mean, terms, count)); \
+    }
+
+/* clang-format on */
+
+#define RUN_OF_SUM(DTYPE, T) DEFINE_FOLDING(SUM_##DTYPE, T)
+#define RUN_OF_MINIMUM(DTYPE, T) DEFINE_FOLDING(MINIMUM_##DTYPE, T)
+#define RUN_OF_MAXIMUM(DTYPE, T) DEFINE_FOLDING(MAXIMUM_##DTYPE, T)
+#define RUN_OF_ARGMIN(DTYPE, T) DEFINE_SEARCHING(ARGMIN_##DTYPE, T, MINIMUM_##DTYPE)
+#define RUN_OF_ARGMAX(DTYPE, T) DEFINE_SEARCHING(ARGMAX_##DTYPE, T, MAXIMUM_##DTYPE)
+#define RUN_OF_DEVIATIONS(DTYPE, T) DEFINE_SPREADING(DEVIATIONS_##DTYPE, T, SUM_##DTYPE)
 
 #define DEFINE_LOOPS(REDUCER, NAME, T)                                                            \
     DEFINE_##REDUCER(NAME, T) static void NAME##_clear_all(void *states, uint64_t identity,       \
@@ -15,11 +117,11 @@
             ((struct NAME *)states)[i] = NAME##_empty(value);                                     \
     }                                                                                             \
     VECTORIZED static void NAME##_add_all(void *restrict states, const void *restrict terms,      \
-                                          int64_t first, int64_t step, int count)                 \
+                                          int64_t index, int count)                               \
     {                                                                                             \
         struct NAME *state = states;                                                              \
-        for (int i = 0; i < count; i++, first += step)                                            \
-            state[i] = NAME##_add(state[i], ((const T *)terms)[i], first);                        \
+        for (int i = 0; i < count; i++)                                                           \
+            state[i] = NAME##_add(state[i], ((const T *)terms)[i], index);                        \
     }                                                                                             \
     static void NAME##_merge_all(void *restrict states, const void *restrict others, int count)   \
     {                                                                                             \
@@ -33,9 +135,10 @@
             ((NAME##_result_type *)results)[i] = NAME##_result(((const struct NAME *)states)[i]); \
     }
 
-#define LIST_LOOPS(REDUCER, NAME, DTYPE)                                                         \
-    [REDUCER_##REDUCER][DTYPE_##DTYPE] = {sizeof(struct NAME), NAME##_clear_all, NAME##_add_all, \
-                                          NAME##_merge_all, NAME##_result_all},
+#define LIST_LOOPS(REDUCER, NAME, DTYPE)                                                  \
+    [REDUCER_##                                                                           \
+        REDUCER][DTYPE_##DTYPE] = {sizeof(struct NAME), NAME##_clear_all, NAME##_add_all, \
+                                   NAME##_add_run,      NAME##_merge_all, NAME##_result_all},
 
 /* clang-format off */
 #define FOR_EACH_ORDERING(DTYPE, T, U, X) \
@@ -45,7 +148,8 @@
     FOR_EACH_INTEGER_TYPE(FOR_EACH_ORDERING, X) FOR_EACH_FLOAT_TYPE(FOR_EACH_ORDERING, X)
 /* clang-format on */
 
-#define DEFINE(DTYPE, T, REDUCER) DEFINE_LOOPS(REDUCER, REDUCER##_##DTYPE, T)
+#define DEFINE(DTYPE, T, REDUCER) \
+    DEFINE_LOOPS(REDUCER, REDUCER##_##DTYPE, T) RUN_OF_##REDUCER(DTYPE, T)
 FOR_EACH_REDUCER(DEFINE)
 
 #define LIST(DTYPE, T, REDUCER) LIST_LOOPS(REDUCER, REDUCER##_##DTYPE, DTYPE)

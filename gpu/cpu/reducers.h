@@ -6,8 +6,10 @@
 struct reducer_loops {
     int64_t state_bytes;
     void (*clear)(void *states, uint64_t identity, int count);
-    /* Adds term n to state n, with the index first + n * step. */
-    void (*add)(void *states, const void *terms, int64_t first, int64_t step, int count);
+    /* Adds term n to state n. All the terms have one index. */
+    void (*add)(void *states, const void *terms, int64_t index, int count);
+    /* Adds every term to one state, term n with the index first + n. */
+    void (*add_run)(void *state, uint64_t identity, const void *terms, int64_t first, int count);
     void (*merge)(void *states, const void *others, int count);
     void (*results)(void *results, const void *states, int count);
 };

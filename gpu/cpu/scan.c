@@ -5,21 +5,43 @@
  */
 
 #include <math.h>
+#include <string.h>
 
 #include "gpu/cpu/loops.h"
 #include "gpu/cpu/step.h"
 
 #define MAX_ROWS_PER_SLICE 65536
 
-/* Turns terms into sums. A step of 0 adds them all to one total, and 1 gives each its own. */
-#define DEFINE_ACCUMULATE(T)                                                                  \
-    static void accumulate_##T(T *restrict sums, T *restrict totals, int64_t step, int count) \
-    {                                                                                         \
-        for (int i = 0; i < count; i++)                                                       \
-            sums[i] = totals[i * step] += sums[i];                                            \
+/* Turns terms into sums, which may lie in the same place. */
+#define DEFINE_ACCUMULATE(T)                                                 \
+    static void accumulate_##T(T *sums, const T *terms, T *total, int count) \
+    {                                                                        \
+        T sum = *total;                                                      \
+        for (int i = 0; i < count; i++)                                      \
+            sums[i] = sum += terms[i];                                       \
+        *total = sum;                                                        \
     }
 DEFINE_ACCUMULATE(double)
 DEFINE_ACCUMULATE(uint64_t)
+
+/* Along the kept axes, each term has a total of its own. */
+static void accumulate(enum dtype dtype, const struct run *run, void *sums, const void *terms,
+                       void *totals)
+{
+    if (run->along_kept) {
+        loop_find(FUNCTION_ADD, dtype, dtype)(totals, totals, terms, NULL, run->count);
+        memcpy(sums, totals, (size_t)run->count * sizeof(uint64_t));
+    } else if (dtype == DTYPE_FLOAT64) {
+        accumulate_double(sums, terms, totals, run->count);
+    } else {
+        accumulate_uint64_t(sums, terms, totals, run->count);
+    }
+}
+
+static int block_of(const struct cpu_step *step)
+{
+    return (int)smaller(routine_block(step->body), routine_block(step->finish));
+}
 
 static void scan_run(const struct cpu_step *step, const struct launch *launch,
                      const struct run *run, void *totals)
@@ -27,16 +49,23 @@ static void scan_run(const struct cpu_step *step, const struct launch *launch,
     const struct task *task = step->step.task;
     char *frame = cpu_thread_scratch(step, launch);
     char *finish_frame = frame + routine_frame_bytes(step->body);
-    void *sums = finish_frame + routine_frame_bytes(step->finish);
+    void *output = scatter_place(task, launch->values, run);
+    /* Sums that are as wide as the results need no finishing. */
+    bool is_direct = output && dtype_size(task->dtype) == sizeof(uint64_t);
+    void *sums = is_direct ? output : finish_frame + routine_frame_bytes(step->finish);
+
     const void *terms = routine_run(step->body, frame, launch->values, run, NULL);
-    loop_find(FUNCTION_CAST, formula_dtype(&task->body), task_sum_dtype(task))(sums, terms, NULL,
-                                                                               NULL, run->count);
-    if (dtype_is_float(task->dtype))
-        accumulate_double(sums, totals, run->along_kept, run->count);
-    else
-        accumulate_uint64_t(sums, totals, run->along_kept, run->count);
-    scatter_run(task, launch->values, run,
-                routine_run_on(step->finish, finish_frame, sums, run->count, NULL));
+    enum dtype dtype = formula_dtype(&task->body);
+    if (dtype_size(dtype) < (int)sizeof(uint64_t)) {
+        loop_find(FUNCTION_CAST, dtype, task_sum_dtype(task))(sums, terms, NULL, NULL, run->count);
+        terms = sums;
+    }
+    accumulate(task_sum_dtype(task), run, sums, terms, totals);
+    if (is_direct)
+        return;
+    const void *results = routine_run_on(step->finish, finish_frame, sums, run->count, output);
+    if (!output)
+        scatter_run(task, launch->values, run, results);
 }
 
 /* One row, or a block of neighbouring ones. */
@@ -49,9 +78,9 @@ static void scan_rows(const struct cpu_step *step, const struct launch *launch, 
     if (tile->round == 0)
         gather_strided(totals, &step->step.task->identity, 0, sizeof(uint64_t), rows);
     struct run run = {step->along_kept, first, tile->reduced_begin};
-    for (; run.reduced < tile->reduced_end; run.reduced += step->along_kept ? 1 : BLOCK_ELEMENTS) {
+    for (; run.reduced < tile->reduced_end; run.reduced += step->along_kept ? 1 : block_of(step)) {
         run.count =
-            step->along_kept ? rows : (int)smaller(BLOCK_ELEMENTS, tile->reduced_end - run.reduced);
+            step->along_kept ? rows : (int)smaller(block_of(step), tile->reduced_end - run.reduced);
         scan_run(step, launch, &run, totals);
     }
 }
@@ -59,7 +88,8 @@ static void scan_rows(const struct cpu_step *step, const struct launch *launch, 
 static void run_scan(const struct cpu_step *step, const struct launch *launch)
 {
     const struct tile *tile = &launch->tile;
-    int64_t width = step->along_kept ? BLOCK_ELEMENTS : 1;
+    int64_t share = power_down((tile->kept_end - tile->kept_begin) / step->threads);
+    int64_t width = step->along_kept ? clamp(share, BLOCK_ELEMENTS, block_of(step)) : 1;
 #pragma omp parallel num_threads(step->threads)
     {
         char *frame = cpu_thread_scratch(step, launch);
@@ -85,10 +115,11 @@ bool cpu_scan_prepare(struct cpu_step *step, struct error *error)
     step->threads = (int)smaller(step->threads, task->kept.elements);
     double budget =
         fmin(CPU_SLICE_COST / cost, MAX_ROWS_PER_SLICE * (double)task->reduced.elements);
-    step->step.tiling = tiling_make(task->kept.elements, task->reduced.elements, budget,
-                                    step->along_kept ? BLOCK_ELEMENTS : 1, 1);
-    step->thread_bytes =
-        routine_frame_bytes(step->body) + routine_frame_bytes(step->finish) + REGISTER_BYTES;
+    step->step.tiling =
+        tiling_make(task->kept.elements, task->reduced.elements, budget,
+                    step->along_kept ? power_up(step->threads) * BLOCK_ELEMENTS : 1, 1);
+    step->thread_bytes = routine_frame_bytes(step->body) + routine_frame_bytes(step->finish) +
+                         block_of(step) * (int64_t)sizeof(uint64_t);
     step->step.scratch_bytes = step->threads * step->thread_bytes +
                                step->step.tiling.kept_per_slice * (int64_t)sizeof(uint64_t);
     return true;

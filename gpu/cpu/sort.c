@@ -1,101 +1,144 @@
 /*
- * A radix sort of keys and their indices, a byte at a time. A row goes through stages: making the
- * keys, one pass for each byte, and writing the result. A long row takes a slice for each stage.
+ * Threads take short rows a bundle at a time. A long row is cut into pieces, which its first stage
+ * sorts. Each later stage merges neighbours, in stretches as long as a piece. A stable sort has one
+ * answer, so here the cuts may follow the number of threads.
  *
- * Scratch: two lists of entries for each row of the slice, which the passes alternate between.
+ * Scratch: two lists of entries, for each thread if rows are short, or else for each row of the
+ * slice. The stages alternate between them.
  */
 
+#include <omp.h>
+
+#include "gpu/cpu/keys.h"
 #include "gpu/cpu/step.h"
 
-#define DIGITS 256
-/* Shorter rows are sorted by insertion, as their keys are made. */
-#define MIN_RADIX_LENGTH 64
-/* Of one element in one stage, in the units of formula_cost. */
-#define STAGE_COST 30
+#define BUNDLE_ELEMENTS 1024
+#define MIN_PIECE (1 << 14)
+/* Also what a thread sorts in one slice, which takes it about 15 ms. */
+#define MAX_PIECE (1 << 20)
+/* Of one element, in the units of formula_cost. */
+#define SORTING_COST 60
 
-struct __attribute__((packed)) entry {
-    uint64_t key;
-    uint32_t index;
-};
-
-static int passes_for(const struct task *task)
+static int64_t rows_per_bundle(const struct task *task)
 {
-    return task->reduced.elements < MIN_RADIX_LENGTH ? 0 : dtype_size(task->inputs->dtype);
+    return clamp(BUNDLE_ELEMENTS / task->reduced.elements, 1, task->kept.elements);
 }
 
-static void make_keys(const struct task *task, const char *row, struct entry *entries)
+static int64_t list_length(const struct task *task)
 {
+    return round_up(rows_per_bundle(task) * task->reduced.elements, 16);
+}
+
+static int64_t list_bytes(const struct task *task)
+{
+    size_t entry_bytes = sizeof(int64_t) + (task->gives_indices ? sizeof(uint32_t) : 0);
+    return list_length(task) * (int64_t)entry_bytes;
+}
+
+static struct entries list_of(const struct task *task, const struct launch *launch, int64_t owner,
+                              int64_t stage)
+{
+    int64_t *keys = (int64_t *)(launch->scratch + (2 * owner + stage % 2) * list_bytes(task));
+    return (struct entries){keys,
+                            task->gives_indices ? (uint32_t *)(keys + list_length(task)) : NULL};
+}
+
+static const char *row_of(const struct task *task, const struct launch *launch, int64_t row)
+{
+    return launch->values[task->inputs->value] +
+           row * task->reduced.elements * dtype_size(task->inputs->dtype);
+}
+
+/* Sorts `count` keys from a place in the list, and numbers them from `first_index`. */
+static void sort_stretch(struct entries list, struct entries spare, int64_t place, int64_t count,
+                         int64_t first_index)
+{
+    for (int64_t i = 0; list.indices && i < count; i++)
+        list.indices[place + i] = (uint32_t)(first_index + i);
+    entries_sort(entries_from(list, place), entries_from(spare, place), count);
+}
+
+static void run_short_rows(const struct cpu_step *step, const struct launch *launch)
+{
+    const struct task *task = step->step.task;
+    const struct tile *tile = &launch->tile;
     struct key_format format = task_key_format(task);
-    bool inserts = passes_for(task) == 0;
-    for (int64_t i = 0; i < task->reduced.elements; i++) {
-        struct entry entry = {key_of(format, key_load(format, row, (uint64_t)i)), (uint32_t)i};
-        int64_t place = i;
-        for (; inserts && place > 0 && entries[place - 1].key > entry.key; place--)
-            entries[place] = entries[place - 1];
-        entries[place] = entry;
-    }
-}
-
-static void distribute(const struct entry *from, struct entry *to, int64_t length, int64_t shift)
-{
-    int64_t starts[DIGITS + 1] = {0};
-    for (int64_t i = 0; i < length; i++)
-        starts[(from[i].key >> shift) % DIGITS + 1]++;
-    for (int digit = 1; digit < DIGITS; digit++)
-        starts[digit] += starts[digit - 1];
-    for (int64_t i = 0; i < length; i++)
-        to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
-}
-
-static void write_row(const struct task *task, const char *row, const struct entry *entries,
-                      char *output)
-{
-    struct key_format format = task_key_format(task);
-    for (int64_t i = 0; i < task->reduced.elements; i++) {
-        if (task->gives_indices)
-            ((int64_t *)output)[i] = entries[i].index;
-        else
-            key_store(format, output, (uint64_t)i,
-                      key_element(format, entries[i].key, row, entries[i].index));
-    }
-}
-
-static void run_stages(const struct task *task, const struct launch *launch, int64_t number)
-{
     int64_t length = task->reduced.elements;
-    const char *row =
-        launch->values[task->inputs->value] + number * length * dtype_size(task->inputs->dtype);
-    struct entry *lists =
-        (struct entry *)launch->scratch + (number - launch->tile.kept_begin) * 2 * length;
-    for (int64_t stage = launch->tile.reduced_begin; stage < launch->tile.reduced_end; stage++) {
-        struct entry *earlier = lists + (stage + 1) % 2 * length;
-        if (stage == 0)
-            make_keys(task, row, lists);
-        else if (stage <= passes_for(task))
-            distribute(earlier, lists + stage % 2 * length, length, 8 * (stage - 1));
-        else
-            write_row(task, row, earlier, cpu_output(task, launch, number * length));
+    int64_t bundle = rows_per_bundle(task);
+#pragma omp parallel for schedule(static) num_threads(step->threads)
+    for (int64_t row = tile->kept_begin; row < tile->kept_end; row += bundle) {
+        struct entries list = list_of(task, launch, omp_get_thread_num(), 0);
+        struct entries spare = list_of(task, launch, omp_get_thread_num(), 1);
+        int64_t count = smaller(bundle, tile->kept_end - row) * length;
+        keys_make(format, row_of(task, launch, row), list, 0, count);
+        for (int64_t place = 0; place < count; place += length)
+            sort_stretch(list, spare, place, length, 0);
+        keys_write(format, row_of(task, launch, row), list, cpu_output(task, launch, row * length),
+                   0, count);
     }
 }
 
-static void run_sort(const struct cpu_step *step, const struct launch *launch)
+static void run_piece(const struct cpu_step *step, const struct launch *launch, int64_t row,
+                      int64_t stage, int64_t piece)
 {
-#pragma omp parallel for schedule(static) num_threads(step->threads)
-    for (int64_t number = launch->tile.kept_begin; number < launch->tile.kept_end; number++)
-        run_stages(step->step.task, launch, number);
+    const struct task *task = step->step.task;
+    struct key_format format = task_key_format(task);
+    int64_t length = task->reduced.elements;
+    int64_t piece_length = divide_up(length, step->parts);
+    int64_t begin = piece * piece_length;
+    int64_t end = smaller(begin + piece_length, length);
+    struct entries list = list_of(task, launch, row - launch->tile.kept_begin, stage);
+    struct entries other = list_of(task, launch, row - launch->tile.kept_begin, stage + 1);
+    if (stage == 0) {
+        keys_make(format, row_of(task, launch, row), list, begin, end);
+        sort_stretch(list, other, begin, end - begin, begin);
+    } else {
+        int64_t half = piece_length << (stage - 1);
+        int64_t first = begin - begin % (2 * half);
+        entries_merge(entries_from(list, first), entries_from(other, first),
+                      smaller(half, length - first), smaller(2 * half, length - first),
+                      begin - first, end - first);
+    }
+    if (stage == log2_up(step->parts))
+        keys_write(format, row_of(task, launch, row), list, cpu_output(task, launch, row * length),
+                   begin, end);
+}
+
+/* The tiling's terms are the turns of a row's stages. In a turn, each thread takes one piece. */
+static void run_long_rows(const struct cpu_step *step, const struct launch *launch)
+{
+    const struct tile *tile = &launch->tile;
+    int64_t turns = divide_up(step->parts, step->threads);
+#pragma omp parallel num_threads(step->threads)
+    for (int64_t turn = tile->reduced_begin; turn < tile->reduced_end; turn++) {
+        int64_t first = turn % turns * step->threads;
+        int64_t last = smaller(first + step->threads, step->parts);
+#pragma omp for collapse(2) schedule(static)
+        for (int64_t row = tile->kept_begin; row < tile->kept_end; row++) {
+            for (int64_t piece = first; piece < last; piece++)
+                run_piece(step, launch, row, turn / turns, piece);
+        }
+    }
 }
 
 bool cpu_sort_prepare(struct cpu_step *step, struct error *error)
 {
     const struct task *task = step->step.task;
+    int64_t rows = task->kept.elements;
     int64_t length = task->reduced.elements;
-    int stages = passes_for(task) + 2;
-    cpu_choose_threads(step, STAGE_COST * stages);
-    step->run = run_sort;
-    step->threads = (int)smaller(step->threads, task->kept.elements);
-    step->step.tiling = tiling_make(task->kept.elements, stages,
-                                    CPU_SLICE_COST / STAGE_COST / (double)length, 1, 1);
-    step->step.scratch_bytes =
-        step->step.tiling.kept_per_slice * 2 * length * (int64_t)sizeof(struct entry);
+    cpu_choose_threads(step, SORTING_COST);
+    int64_t fewest = divide_up(length, MAX_PIECE);
+    int64_t enough = rows < step->threads ? round_up(fewest, divide_up(step->threads, rows)) : 1;
+    step->parts = larger(fewest, smaller(enough, length / MIN_PIECE));
+    step->threads = (int)smaller(step->threads, rows * step->parts);
+    step->run = step->parts == 1 ? run_short_rows : run_long_rows;
+
+    int64_t turns = divide_up(step->parts, step->threads) * (log2_up(step->parts) + 1);
+    int64_t turn_elements = smaller(step->parts, step->threads) * divide_up(length, step->parts);
+    double budget = (double)step->threads * MAX_PIECE / (double)turn_elements;
+    step->step.tiling =
+        tiling_make(rows, turns, budget, power_up(divide_up(step->threads, step->parts)), 1);
+    int64_t owners = step->parts == 1 ? step->threads : step->step.tiling.kept_per_slice;
+    step->step.scratch_bytes = owners * 2 * list_bytes(task);
     return true;
 }
