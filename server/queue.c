@@ -266,9 +266,9 @@ void queue_finish(struct queue *queue, struct job *job)
     set_status(queue, job, status_for(queue, job));
     job->report.age_ms = clock_now_ms() - job->created_ms;
     job->report.outcome = &job->outcome;
-    job->is_finished = true;
     count_backlog(queue, job, -1);
     workspace_release(job->promise.owner);
+    job->is_finished = true; /* after those, since a waiter may go on without taking the lock */
     if (job->promise.is_kept)
         queue->listener(queue->listener_context, job);
     history_note_finished(&queue->history, job, &excess);

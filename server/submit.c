@@ -4,6 +4,10 @@
 #include "gpu/core/lock.h"
 #include "server/after.h"
 
+/* Larger plans take turns under the workspace's lock, which limits the memory that binding takes.
+ */
+#define SMALL_PLAN_BYTES (64 * KIB)
+
 /* The version that a name had when it was looked up. */
 struct glimpse {
     const char *name;
@@ -80,7 +84,8 @@ static bool prepare(struct server *server, struct work *work, struct scope *resi
 static bool prepare_and_lock(struct server *server, struct work *work, struct error *error)
 {
     struct resident_scope residents = {{glimpse_resident}, work->workspace};
-    bool is_prepared = plan_can_bind_again(work->plan) &&
+    bool is_prepared = work->plan->arena.bytes <= SMALL_PLAN_BYTES &&
+                       plan_can_bind_again(work->plan) &&
                        prepare(server, work, &residents.scope, &(struct error){0});
     lock_eagerly(&work->workspace->lock);
     if (is_prepared && glimpses_hold(&residents))

@@ -43,6 +43,7 @@ def test_a_job_that_needs_compiling_keeps_its_place(client):
     assert (client.values("y"), client.values("x")) == (13, 2)
 
 
+@pytest.mark.threads
 def test_concurrent_clients_lose_no_update(client, connect):
     client.run("fill", shape=[], value=0, out="counter")
 
