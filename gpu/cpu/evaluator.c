@@ -15,6 +15,7 @@
 #define CACHE_BYTES (32 * KIB)
 #define MAX_REGISTER_BYTES (8 * KIB)
 #define MIN_REGISTER_BYTES (BLOCK_ELEMENTS * (int64_t)sizeof(double))
+#define MIN_BLOCKS_PER_ROW 4
 
 struct operation {
     loop *loop; /* NULL for an input or a constant */
@@ -85,8 +86,12 @@ static void size_registers(struct routine *routine)
     int64_t widest = 1;
     for (int i = 0; i < routine->formula->length; i++)
         widest = larger(widest, dtype_size(routine->formula->code[i].dtype));
-    routine->register_bytes = clamp(power_down(CACHE_BYTES / larger(routine->register_count, 1)),
-                                    MIN_REGISTER_BYTES, MAX_REGISTER_BYTES);
+    int64_t bytes = CACHE_BYTES / larger(routine->register_count, 1);
+    /* Progressions leave their registers untouched, but end where a row does. */
+    const struct shape *space = &routine->task->space;
+    if (routine->has_lookup && space->rank > 0)
+        bytes = space->extents[space->rank - 1] / MIN_BLOCKS_PER_ROW * widest;
+    routine->register_bytes = clamp(power_down(bytes), MIN_REGISTER_BYTES, MAX_REGISTER_BYTES);
     routine->block = (int)(routine->register_bytes / widest);
 }
 
@@ -242,8 +247,10 @@ static const void *evaluate(const struct routine *routine, char *frame, char *co
     const void *elements = elements_of(routine, frame, last, run->count);
     if (!output || elements == output)
         return elements;
-    size_t size = (size_t)dtype_size(formula_dtype(routine->formula));
-    return memcpy(output, elements, (size_t)run->count * size);
+    /* On some processors, memcpy crawls when the output lies a few bytes further into its page. */
+    loop_find(FUNCTION_CAST, DTYPE_UINT8, DTYPE_UINT8)(
+        output, elements, NULL, NULL, run->count * dtype_size(formula_dtype(routine->formula)));
+    return output;
 }
 
 const void *routine_run(const struct routine *routine, char *frame, char *const *values,

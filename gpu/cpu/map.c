@@ -9,7 +9,7 @@ static void run_map(const struct cpu_step *step, const struct launch *launch)
     {
         char *frame = cpu_thread_scratch(step, launch);
         routine_start(step->body, frame);
-#pragma omp for schedule(static)
+#pragma omp for schedule(static) nowait
         for (int64_t first = tile->kept_begin; first < tile->kept_end; first += block) {
             struct run run = {true, first, 0, (int)smaller(block, tile->kept_end - first)};
             char *output = task->placement ? scatter_place(task, launch->values, &run)

@@ -13,8 +13,10 @@
 #include "gpu/cpu/step.h"
 
 #define MAX_OUTPUTS_PER_SLICE 65536
+#define MAX_COLUMNS 4096
 #define PIECES_PER_SLICE 64
 #define MIN_TERMS_PER_PIECE 8192
+#define MIN_ROWS_PER_PIECE 32
 
 static const struct reducer_loops *loops_of(const struct task *task)
 {
@@ -34,11 +36,16 @@ static void reduce_columns(const struct cpu_step *step, const struct launch *lau
                            const struct tile *piece, void *states)
 {
     const struct reducer_loops *loops = loops_of(step->step.task);
-    struct run run = {true, piece->kept_begin, .count = (int)(piece->kept_end - piece->kept_begin)};
-    loops->clear(states, step->step.task->identity, run.count);
+    int block = routine_block(step->body);
+    loops->clear(states, step->step.task->identity, (int)(piece->kept_end - piece->kept_begin));
+    struct run run = {.along_kept = true};
     for (run.reduced = piece->reduced_begin; run.reduced < piece->reduced_end; run.reduced++) {
-        const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
-        loops->add(states, terms, run.reduced, run.count);
+        for (run.kept = piece->kept_begin; run.kept < piece->kept_end; run.kept += block) {
+            run.count = (int)smaller(block, piece->kept_end - run.kept);
+            const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
+            loops->add((char *)states + (run.kept - piece->kept_begin) * loops->state_bytes, terms,
+                       run.reduced, run.count);
+        }
     }
 }
 
@@ -108,7 +115,7 @@ static void conclude(const struct cpu_step *step, const struct launch *launch, c
 static void run_reduce(const struct cpu_step *step, const struct launch *launch)
 {
     const struct tile *tile = &launch->tile;
-    int64_t width = step->along_kept ? routine_block(step->body) : 1;
+    int64_t width = step->width;
     int64_t groups = divide_up(tile->kept_end - tile->kept_begin, width);
     int64_t part_terms = divide_up(tile->reduced_end - tile->reduced_begin, step->parts);
 #pragma omp parallel num_threads(step->threads)
@@ -127,11 +134,19 @@ static void run_reduce(const struct cpu_step *step, const struct launch *launch)
         }
 
         routine_start(step->finish, frame);
-#pragma omp for schedule(static)
+#pragma omp for schedule(static) nowait
         for (int64_t kept = tile->kept_begin; kept < tile->kept_end; kept += BLOCK_ELEMENTS)
             conclude(step, launch, frame, kept,
                      (int)smaller(BLOCK_ELEMENTS, tile->kept_end - kept));
     }
+}
+
+/* Memory is read best in long stretches, but threads need enough pieces. */
+static int64_t columns_per_piece(const struct task *task, double budget)
+{
+    double rows = (double)clamp(task->reduced.elements, 1, MIN_ROWS_PER_PIECE);
+    double columns = fmin(budget, task_terms(task)) / PIECES_PER_SLICE / rows;
+    return clamp(power_down((int64_t)columns), BLOCK_ELEMENTS, MAX_COLUMNS);
 }
 
 bool cpu_reduce_prepare(struct cpu_step *step, struct error *error)
@@ -149,7 +164,7 @@ bool cpu_reduce_prepare(struct cpu_step *step, struct error *error)
 
     double terms = (double)larger(task->reduced.elements, 1);
     double budget = fmin(CPU_SLICE_COST / cost, MAX_OUTPUTS_PER_SLICE * terms);
-    int64_t width = step->along_kept ? routine_block(step->body) : 1;
+    int64_t width = step->width = step->along_kept ? columns_per_piece(task, budget) : 1;
     struct tiling tiling =
         tiling_make(task->kept.elements, task->reduced.elements, budget, width, 1);
     int64_t group_terms =

@@ -95,7 +95,7 @@ static void run_scan(const struct cpu_step *step, const struct launch *launch)
         char *frame = cpu_thread_scratch(step, launch);
         routine_start(step->body, frame);
         routine_start(step->finish, frame + routine_frame_bytes(step->body));
-#pragma omp for schedule(static)
+#pragma omp for schedule(static) nowait
         for (int64_t first = tile->kept_begin; first < tile->kept_end; first += width)
             scan_rows(step, launch, first, (int)smaller(width, tile->kept_end - first));
     }

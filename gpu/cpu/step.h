@@ -21,7 +21,8 @@ struct cpu_step {
     struct routine *finish;
     int64_t thread_bytes; /* each thread's own part of the scratch, which comes first */
     bool along_kept;
-    int64_t parts;
+    int64_t width; /* the outputs of a reduction that a thread takes together */
+    int64_t parts; /* that share the terms of one output, tile or row */
     void (*run)(const struct cpu_step *step, const struct launch *launch);
 };
 
