@@ -43,7 +43,6 @@ def test_a_job_that_needs_compiling_keeps_its_place(client):
     assert (client.values("y"), client.values("x")) == (13, 2)
 
 
-@pytest.mark.threads
 def test_concurrent_clients_lose_no_update(client, connect):
     client.run("fill", shape=[], value=0, out="counter")
 
@@ -53,6 +52,19 @@ def test_concurrent_clients_lose_no_update(client, connect):
     with ThreadPoolExecutor(8) as pool:
         seen = sum(pool.map(count, [connect(client.workspace) for _ in range(8)]), [])
     assert sorted(seen) == list(range(1, 401))
+
+
+@pytest.mark.threads
+def test_jobs_that_are_bound_at_the_same_time_lose_no_update(client, connect):
+    client.run("fill", shape=[], value=0, out="counter")
+    slow_to_bind = {"op": "eval", "expr": "counter + 1" + " + 0 * counter" * 50, "out": "counter"}
+    others = [connect(client.workspace) for _ in range(16)]
+    for _ in range(20):
+        for other in others:
+            other.send_job(slow_to_bind)
+        for other in others:
+            other.receive().ok()
+    assert client.values("counter") == 16 * 20
 
 
 def test_a_pending_array_is_described_and_checked_against(client):
