@@ -1,7 +1,7 @@
 /*
  * The sort splits keys into buckets by the leading bits of their distance from the least, and
  * each bucket likewise, until one is short enough to rank. Branching on comparisons would be far
- * slower, so only the last few keys are inserted.
+ * slower, so insertion is only for a handful of keys, and for what ranking leaves in doubt.
  */
 
 #include "gpu/cpu/entries.h"
@@ -12,7 +12,7 @@
 #include "gpu/core/macros.h"
 #include "gpu/cpu/vectorize.h"
 
-/* Tuned on an AMD EPYC 7003, with AVX2. */
+/* Tuned on an AMD Zen 3, with AVX2. */
 #define MAX_INSERTED 4
 #define MAX_RANKED 128
 #define KEYS_PER_BUCKET 32
@@ -31,7 +31,7 @@ static void copy(struct entries to, struct entries from, int64_t count)
     if (to.keys == from.keys)
         return;
     memcpy(to.keys, from.keys, (size_t)count * sizeof *to.keys);
-    if (to.indices)
+    if (to.indices && from.indices)
         memcpy(to.indices, from.indices, (size_t)count * sizeof *to.indices);
 }
 
@@ -205,8 +205,7 @@ static struct cut cut_after(const int64_t *keys, int64_t middle, int64_t count, 
     return (struct cut){low, middle + taken - low};
 }
 
-/* Each comparison waits for the one before it, so the merge works inwards from both ends at once.
- */
+/* Each comparison waits for the one before it, so the merge works inwards from both ends. */
 void entries_merge(struct entries to, struct entries from, int64_t middle, int64_t count,
                    int64_t begin, int64_t end)
 {

@@ -8,10 +8,6 @@
 
 /* Four of AVX2's vectors, which hides the latency of each step. */
 #define LANES(T) (128 / (int)sizeof(T))
-/* GCC would otherwise unroll a short loop into scalars before it tries to vectorise it. */
-#define VECTORS _Pragma("GCC unroll 4")
-#define ROLLED _Pragma("GCC unroll 1")
-#define UNROLLED _Pragma("GCC unroll 8")
 
 /* clang-format off */
 
@@ -23,13 +19,13 @@
         for (int n = 0; n < LANES(T); n++) \
             lanes[n] = NAME##_empty(identity); \
         for (; count >= LANES(T); count -= LANES(T), terms += LANES(T)) { \
-            VECTORS for (int n = 0; n < LANES(T); n++) \
+            UNROLL(4) for (int n = 0; n < LANES(T); n++) \
                 lanes[n] = NAME##_add(lanes[n], terms[n], 0); \
         } \
         for (int n = 0; n < count; n++) \
             lanes[n] = NAME##_add(lanes[n], terms[n], 0); \
-        UNROLLED for (int width = LANES(T) / 2; width > 0; width /= 2) { \
-            ROLLED for (int n = 0; n < width; n++) \
+        UNROLL(8) for (int width = LANES(T) / 2; width > 0; width /= 2) { \
+            UNROLL(1) for (int n = 0; n < width; n++) \
                 lanes[n] = NAME##_merge(lanes[n], lanes[n + width]); \
         } \
         return lanes[0]; \
@@ -56,7 +52,7 @@
         const T *terms = run; \
         for (; count > LANES(T); count -= LANES(T), terms += LANES(T), first += LANES(T)) { \
             uint8_t beaten = 0; \
-            ROLLED for (int n = 0; n < LANES(T); n++) \
+            UNROLL(1) for (int n = 0; n < LANES(T); n++) \
                 beaten += NAME##_beats(best.value, terms[n]); \
             if (beaten < LANES(T)) \
                 break; \
@@ -77,7 +73,7 @@
         T squares[LANES(T)] = {0}; \
         int left = count; \
         for (; left >= LANES(T); left -= LANES(T), terms += LANES(T)) { \
-            VECTORS for (int n = 0; n < LANES(T); n++) { \
+            UNROLL(4) for (int n = 0; n < LANES(T); n++) { \
                 sums[n] += terms[n] - origin; \
                 squares[n] += (terms[n] - origin) * (terms[n] - origin); \
             } \

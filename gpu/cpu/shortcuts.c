@@ -91,7 +91,7 @@ static inline double marked(uint64_t exponent, uint64_t low_bits)
     return value;
 }
 
-/* Nor does it convert 64-bit integers. Each half is exact, so their sum rounds once. */
+/* AVX2 cannot convert 64-bit integers. Each half is exact, so their sum rounds once. */
 VECTORIZED static bool uint64_to_double(void *restrict output, const void *first,
                                         const void *unused, int count)
 {
