@@ -10,6 +10,7 @@ KINDS = [
     "latency",
     "transfers",
     "classic",
+    "cpu",
     "parsing",
     "endurance",
     "crowd",
