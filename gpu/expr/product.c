@@ -7,6 +7,13 @@ enum { A, B };
 
 /* An integer product with fewer rows or columns would leave most of each tile empty. */
 #define MIN_TILED_EXTENT 8
+/* So would a float product in which two of the three extents are at most this. */
+#define MAX_TINY_EXTENT 4
+
+#define HALF_ALIGNMENT 8
+/* Below either, the copies cost more than they save. */
+#define MIN_PADDED_EXTENT 1024
+#define MIN_PADDED_MULTIPLICATIONS 0x1p32
 
 /* A stack of row-major matrices, each of which may be read transposed. */
 struct factor {
@@ -115,15 +122,24 @@ static struct expr *multiply_in_tiles(struct builder *builder, const struct fact
     return program_add_task(builder->program, &task, builder->error) ? output : NULL;
 }
 
+/* Whether tiles would be mostly empty. Libraries have their own ways with a float vector. */
+static bool is_thin(const struct factor *factors, enum dtype dtype)
+{
+    int64_t shorter = smaller(factors[A].outer, factors[B].outer);
+    if (!dtype_is_float(dtype))
+        return shorter < MIN_TILED_EXTENT;
+    return shorter <= MAX_TINY_EXTENT &&
+           smaller(larger(factors[A].outer, factors[B].outer), factors[A].depth) <= MAX_TINY_EXTENT;
+}
+
 static struct expr *multiply(struct builder *builder, struct factor *factors,
                              const struct shape *batch, const struct shape *shape)
 {
     enum dtype dtype = dtype_promote(factors[A].stack->dtype, factors[B].stack->dtype);
-    bool is_thin =
-        !dtype_is_float(dtype) && smaller(factors[A].outer, factors[B].outer) < MIN_TILED_EXTENT;
+    bool takes_sums = factors[A].depth == 0 || is_thin(factors, dtype);
     /* In tiles, bools count their matches, and any match is true. */
     enum dtype counting = factors[A].depth <= UINT32_MAX ? DTYPE_UINT32 : DTYPE_UINT64;
-    enum dtype working = dtype == DTYPE_BOOL && !is_thin ? counting : dtype;
+    enum dtype working = dtype == DTYPE_BOOL && !takes_sums ? counting : dtype;
     if (!prepare(builder, &factors[A], batch, working) ||
         !prepare(builder, &factors[B], batch, working))
         return NULL;
@@ -135,10 +151,47 @@ static struct expr *multiply(struct builder *builder, struct factor *factors,
                          "the product takes more than 2^56 multiplications");
     struct view views[] = {factor_view(&factors[A], &space, MATMUL_ROWS),
                            factor_view(&factors[B], &space, MATMUL_COLUMNS)};
-    struct expr *product = is_thin || factors[A].depth == 0
-                               ? multiply_as_sums(builder, factors, views, shape)
-                               : multiply_in_tiles(builder, factors, views, shape);
+    struct expr *product = takes_sums ? multiply_as_sums(builder, factors, views, shape)
+                                      : multiply_in_tiles(builder, factors, views, shape);
     return expr_cast(builder, product, dtype);
+}
+
+/* The first rows and columns of each matrix. */
+static struct expr *corner(struct builder *builder, struct expr *stack, const struct shape *shape)
+{
+    struct slice slice = {3, {{SLICE_ELLIPSIS}}};
+    for (int i = 1; i <= 2; i++)
+        slice.items[i] = (struct slice_item){SLICE_RANGE, .has_stop = true, .step = 1,
+                                             .stop = shape->extents[shape->rank - 3 + i]};
+    return arrange_slice(builder, stack, &slice);
+}
+
+static struct expr *padded(struct builder *builder, struct expr *stack)
+{
+    struct shape shape = stack->shape;
+    for (int axis = shape.rank - 2; axis < shape.rank; axis++)
+        shape.extents[axis] = round_up(shape.extents[axis], HALF_ALIGNMENT);
+    if (shape_equal(&shape, &stack->shape))
+        return stack;
+    struct expr *whole = lower_into(builder, expr_constant(builder, scalar_real(0), stack->dtype),
+                                    lower_output(builder, stack->dtype, &shape));
+    return lower_into(builder, stack, corner(builder, whole, &stack->shape)) ? whole : NULL;
+}
+
+/* Tensor cores take rows that start between 16-byte boundaries at a fifth of their speed. */
+static bool gains_by_padding(const struct factor *factors)
+{
+    int64_t row_lengths = factors[B].outer;
+    for (int i = A; i <= B; i++) {
+        const struct factor *factor = &factors[i];
+        if (!dtype_is_half(factor->stack->dtype) ||
+            smaller(factor->outer, factor->depth) < MIN_PADDED_EXTENT)
+            return false;
+        row_lengths |= larger(factor->outer_stride, factor->depth_stride);
+    }
+    double work = (double)factors[A].outer * (double)factors[B].outer * (double)factors[A].depth;
+    return factors[A].stack->dtype == factors[B].stack->dtype &&
+           work >= MIN_PADDED_MULTIPLICATIONS && row_lengths % HALF_ALIGNMENT != 0;
 }
 
 struct expr *product_of(struct builder *builder, struct expr *a, struct expr *b, bool transposes_a,
@@ -164,10 +217,19 @@ struct expr *product_of(struct builder *builder, struct expr *a, struct expr *b,
                          has_batch ? "the columns of the first do not match the rows of the second"
                                    : "their batches do not broadcast");
 
+    if (a->shape.rank == 1 && b->shape.rank == 1)
+        return statistic_dot(builder, a, b);
+
     struct shape shape = batch;
     for (int i = A; i <= B; i++) {
         if (factors[i].stack->shape.rank > 1)
             shape.extents[shape.rank++] = factors[i].outer;
     }
-    return shape_check(&shape, builder->error) ? multiply(builder, factors, &batch, &shape) : NULL;
+    if (!shape_check(&shape, builder->error))
+        return NULL;
+    if (!gains_by_padding(factors))
+        return multiply(builder, factors, &batch, &shape);
+    a = padded(builder, a);
+    b = padded(builder, b);
+    return corner(builder, product_of(builder, a, b, transposes_a, transposes_b), &shape);
 }

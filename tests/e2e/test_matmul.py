@@ -69,6 +69,10 @@ def test_edges_of_tiles(client, dtype):
         ((70_001, 3), (3, 2)),
         ((2, 3), (3, 70_001)),
         ((2, 70_001), (70_001, 3)),
+        ((70_001, 5, 2), (70_001, 2, 5)),
+        ((70_001, 5), (5, 2)),
+        ((2, 5), (5, 70_001)),
+        ((2, 70_001), (70_001, 5)),
         ((0,), (0,)),
         ((0, 3), (3, 4)),
         ((2, 3), (3, 0)),
@@ -96,6 +100,19 @@ def test_transposed_operands(client, dtype, transpose_a, transpose_b):
             transpose_b=transpose_b,
         )
         assert_close(actual, product(a, b), ulps=0)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(
+    ("dtype", "turned"), [("float16", "a"), pytest.param("bfloat16", "b", marks=pytest.mark.gpu)]
+)
+def test_large_half_matrices_with_odd_rows(client, dtype, turned):
+    """These are padded, which must not show in the result, even beside an infinity."""
+    a, b = operand(dtype, (2051, 1025), 1), operand(dtype, (1025, 2054), 2)
+    a[-1, -1], b[-1] = np.inf, 1
+    factors = {"a": a, "b": b}
+    factors |= {turned: factors[turned].T, f"transpose_{turned}": True}
+    assert_close(client.compute("matmul", **factors), product(a, b), ulps=0)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
