@@ -84,50 +84,51 @@
 
 /*
  * The sum of squared deviations from the mean, in one pass. Terms are summed as offsets from an
- * origin among them, so a large mean cancels nothing. A merge moves the origin to the joint mean.
+ * origin among them, so a large mean cancels nothing. A merge moves the origin near the joint mean.
  */
-#define DEFINE_DEVIATIONS(NAME, T)                                                         \
-    struct NAME {                                                                          \
-        T count, origin, sum, squares;                                                     \
-    };                                                                                     \
-    typedef T NAME##_result_type;                                                          \
-    PORTABLE struct NAME NAME##_empty(T zero)                                              \
-    {                                                                                      \
-        struct NAME state = {zero, zero, zero, zero};                                      \
-        return state;                                                                      \
-    }                                                                                      \
-    PORTABLE struct NAME NAME##_add(struct NAME state, T term, int64_t index)              \
-    {                                                                                      \
-        (void)index;                                                                       \
-        state.origin = state.count == 0 ? term : state.origin;                             \
-        T offset = term - state.origin;                                                    \
-        state.count += 1;                                                                  \
-        state.sum += offset;                                                               \
-        state.squares += offset * offset;                                                  \
-        return state;                                                                      \
-    }                                                                                      \
-    PORTABLE struct NAME NAME##_moved(struct NAME state, T origin)                         \
-    {                                                                                      \
-        T shift = state.origin - origin;                                                   \
-        state.squares += shift * (2 * state.sum + state.count * shift);                    \
-        state.sum += state.count * shift;                                                  \
-        state.origin = origin;                                                             \
-        return state;                                                                      \
-    }                                                                                      \
-    PORTABLE struct NAME NAME##_merge(struct NAME a, struct NAME b)                        \
-    {                                                                                      \
-        if (a.count == 0 || b.count == 0)                                                  \
-            return a.count == 0 ? b : a;                                                   \
-        T mean = a.origin + (a.sum + NAME##_moved(b, a.origin).sum) / (a.count + b.count); \
-        a = NAME##_moved(a, mean);                                                         \
-        b = NAME##_moved(b, mean);                                                         \
-        a.count += b.count;                                                                \
-        a.sum += b.sum;                                                                    \
-        a.squares += b.squares;                                                            \
-        return a;                                                                          \
-    }                                                                                      \
-    PORTABLE T NAME##_result(struct NAME state)                                            \
-    {                                                                                      \
-        T deviations = state.squares - state.sum * (state.sum / state.count);              \
-        return deviations < 0 ? 0 : deviations;                                            \
+#define DEFINE_DEVIATIONS(NAME, T)                                            \
+    struct NAME {                                                             \
+        T count, origin, sum, squares;                                        \
+    };                                                                        \
+    typedef T NAME##_result_type;                                             \
+    PORTABLE struct NAME NAME##_empty(T zero)                                 \
+    {                                                                         \
+        struct NAME state = {zero, zero, zero, zero};                         \
+        return state;                                                         \
+    }                                                                         \
+    PORTABLE struct NAME NAME##_add(struct NAME state, T term, int64_t index) \
+    {                                                                         \
+        (void)index;                                                          \
+        state.origin = state.count == 0 ? term : state.origin;                \
+        T offset = term - state.origin;                                       \
+        state.count += 1;                                                     \
+        state.sum += offset;                                                  \
+        state.squares += offset * offset;                                     \
+        return state;                                                         \
+    }                                                                         \
+    PORTABLE struct NAME NAME##_moved(struct NAME state, T origin)            \
+    {                                                                         \
+        T shift = state.origin - origin;                                      \
+        state.squares += shift * (2 * state.sum + state.count * shift);       \
+        state.sum += state.count * shift;                                     \
+        state.origin = origin;                                                \
+        return state;                                                         \
+    }                                                                         \
+    PORTABLE struct NAME NAME##_merge(struct NAME a, struct NAME b)           \
+    {                                                                         \
+        if (a.count == 0 || b.count == 0)                                     \
+            return a.count == 0 ? b : a;                                      \
+        T share = 1 / (float)(a.count + b.count);                             \
+        T mean = a.origin + (a.sum + NAME##_moved(b, a.origin).sum) * share;  \
+        a = NAME##_moved(a, mean);                                            \
+        b = NAME##_moved(b, mean);                                            \
+        a.count += b.count;                                                   \
+        a.sum += b.sum;                                                       \
+        a.squares += b.squares;                                               \
+        return a;                                                             \
+    }                                                                         \
+    PORTABLE T NAME##_result(struct NAME state)                               \
+    {                                                                         \
+        T deviations = state.squares - state.sum * (state.sum / state.count); \
+        return deviations < 0 ? 0 : deviations;                               \
     }
