@@ -7,19 +7,22 @@
 
 #define TILE TRANSPOSE_TILE
 #define LINES (TRANSPOSE_THREADS / TILE) /* that the block covers at once */
+/* Leaves a thread the registers to have all its loads in flight. */
+#define MIN_BLOCKS 4
 
-extern "C" __global__ void __launch_bounds__(TRANSPOSE_THREADS)
+extern "C" __global__ void __launch_bounds__(TRANSPOSE_THREADS, MIN_BLOCKS)
     transpose(const __grid_constant__ transpose_arguments launch)
 {
     /* The padding puts the elements of a column in different banks. */
     __shared__ T tile[TILE][TILE + (sizeof(T) < 4 ? 4 / sizeof(T) : 1)];
 
-    int64_t across = (launch.columns + TILE - 1) / TILE;
-    int64_t down = (launch.rows + TILE - 1) / TILE;
-    int64_t number = launch.first_tile + blockIdx.x;
+    /* No array has 2^32 tiles, and dividing in 64 bits would take longer than the rest. */
+    uint32_t across = (launch.columns + TILE - 1) / TILE;
+    uint32_t down = (launch.rows + TILE - 1) / TILE;
+    uint32_t number = launch.first_tile + blockIdx.x;
     int64_t batch = number / across / down;
-    int64_t row = number / across % down * TILE;
-    int64_t column = number % across * TILE;
+    int64_t row = (int64_t)(number / across % down) * TILE;
+    int64_t column = (int64_t)(number % across) * TILE;
     int rows = (int)min(launch.rows - row, (int64_t)TILE);
     int columns = (int)min(launch.columns - column, (int64_t)TILE);
     int place = threadIdx.x % TILE;
