@@ -10,6 +10,7 @@ set(kernel_files
     gpu/core/half.h
     gpu/core/portable.h
     gpu/cuda/kernels/arguments.h
+    gpu/cuda/kernels/bitonic.cuh
     gpu/cuda/kernels/histogram.cuh
     gpu/cuda/kernels/inputs.cuh
     gpu/cuda/kernels/map.cuh
@@ -18,6 +19,7 @@ set(kernel_files
     gpu/cuda/kernels/reduce.cuh
     gpu/cuda/kernels/rows.cuh
     gpu/cuda/kernels/scan.cuh
+    gpu/cuda/kernels/segments.cuh
     gpu/cuda/kernels/split.cuh
     gpu/cuda/kernels/terms.cuh
     gpu/cuda/kernels/transpose.cuh
@@ -25,6 +27,7 @@ set(kernel_files
     gpu/expr/accumulators.h
     gpu/expr/arithmetic.h
     gpu/expr/binning.h
+    gpu/expr/sort_key.h
 )
 list(TRANSFORM kernel_files PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE kernel_paths)
 set(embedded ${CMAKE_CURRENT_BINARY_DIR}/embedded_kernel_files.c)
@@ -36,6 +39,7 @@ add_custom_command(OUTPUT ${embedded}
     VERBATIM)
 
 add_library(gpu_cuda OBJECT
+    bitonic.c
     blas.c
     compiler.c
     context.c
@@ -55,9 +59,11 @@ add_library(gpu_cuda OBJECT
     reduce.c
     rows.c
     scan.c
+    segments.c
     sort.c
     source.c
     transpose.c
+    walk.c
     ${embedded}
 )
 target_compile_options(gpu_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;--threads=0>")

@@ -21,12 +21,16 @@ struct driver {
 #undef DECLARE_POINTER
 };
 
+#define CUDA_TICKETS (1 << 19)
+
 struct cuda {
     struct backend backend;
     struct driver driver;
     bool can_export; /* the device has the virtual memory calls, and file descriptors for them */
     struct kernel_cache *kernels;
     struct blas *blas;
+    /* Counters on the device, which every kernel finds and leaves at zero. One stream uses them. */
+    uint32_t *tickets;
     atomic_bool has_sorted;
     struct nvml *nvml; /* NULL if it is not to be had */
 };

@@ -21,6 +21,7 @@ static void destroy(struct backend *backend)
 {
     struct cuda *cuda = cuda_enter(backend);
     blas_destroy(cuda->blas);
+    cudaFree(cuda->tickets);
     kernel_cache_destroy(cuda->kernels);
     nvml_close(cuda->nvml);
     free(cuda);
@@ -195,12 +196,21 @@ static bool has_feature(const struct cuda *cuda, CUdevice_attribute feature)
            value;
 }
 
+static bool create_tickets(struct cuda *cuda, struct error *error)
+{
+    const char *action = "start on the GPU";
+    size_t bytes = CUDA_TICKETS * sizeof *cuda->tickets;
+    return cuda_check(cuda, cudaMalloc((void **)&cuda->tickets, bytes), action, error) &&
+           cuda_check(cuda, cudaMemset(cuda->tickets, 0, bytes), action, error) &&
+           cuda_check(cuda, cudaDeviceSynchronize(), action, error);
+}
+
 static bool start(struct cuda *cuda, const struct cuda_options *options, struct error *error)
 {
     struct device_info *info = &cuda->backend.info;
     if (!compiler_supports(info->compute_capability, error) ||
         !cuda_check(cuda, cudaSetDevice(info->identity.index), "start on the GPU", error) ||
-        !cuda_find_driver(cuda, error))
+        !cuda_find_driver(cuda, error) || !create_tickets(cuda, error))
         return false;
     cuda->can_export =
         has_feature(cuda, CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED) &&

@@ -56,9 +56,40 @@ int formula_copies(const struct task *task, int wanted)
 int formula_unroll(const struct cuda_step *step)
 {
     const struct task *task = step->step.task;
-    int in_flight = (int)power_down(2 * REDUCE_UNROLL / larger(task->input_count, 2));
-    return formula_widest_input(task) ? formula_copies(task, step->lanes * in_flight) / step->lanes
-                                      : 1;
+    if (!formula_widest_input(task))
+        return 1;
+    int64_t registers = 0;
+    for (int i = 0; i < task->input_count; i++) {
+        const struct access *input = &task->inputs[i];
+        enum access_mode mode = formula_access_mode(step, input);
+        int64_t bytes =
+            (int64_t)dtype_size(input->dtype) * (mode == ACCESS_PACKED ? step->lanes : 1);
+        if (is_streamed(task, input))
+            registers += divide_up(bytes, 4) * (mode == ACCESS_SCATTERED ? step->lanes : 1);
+    }
+    int64_t packs = smaller(
+        power_down(REGISTERS_IN_FLIGHT * smaller(task->input_count, 2) / larger(registers, 2)),
+        MAX_TERMS_IN_FLIGHT / step->lanes);
+    return formula_copies(task, step->lanes * (int)packs) / step->lanes;
+}
+
+/*
+ * The input that packs are aligned to. terms.cuh can start a long row's packs anywhere in it, so
+ * there it is the first that has packs. Elsewhere it is one that starts with its value.
+ */
+static const struct access *leading_input(const struct cuda_step *step)
+{
+    static const struct access aligned;
+    const struct task *task = step->step.task;
+    bool starts_anywhere = !step->along_kept && task->kind != TASK_SCAN &&
+                           task->reduced.last - task->reduced.first == 1 &&
+                           task->reduced.elements >= MIN_REALIGNED_TERMS;
+    for (int i = 0; starts_anywhere && i < task->input_count; i++) {
+        const struct access *input = &task->inputs[i];
+        if (input->value != VALUE_COUNTER && task_is_linear(task, input, &task->reduced, 1))
+            return input;
+    }
+    return &aligned;
 }
 
 /* Whether every pack starts at a multiple of its size, given the axes that packs run along. */
@@ -67,9 +98,10 @@ static bool is_aligned(const struct cuda_step *step, const struct access *input,
 {
     if (input->value == VALUE_COUNTER)
         return true;
-    int64_t bits = input->offset;
+    const struct access *lead = leading_input(step);
+    int64_t bits = input->offset - lead->offset;
     for (int axis = 0; axis < step->step.task->space.rank; axis++)
-        bits |= axis >= first && axis < last ? 0 : input->strides[axis];
+        bits |= axis >= first && axis < last ? 0 : input->strides[axis] - lead->strides[axis];
     return bits % step->lanes == 0;
 }
 
@@ -83,6 +115,8 @@ enum access_mode formula_access_mode(const struct cuda_step *step, const struct 
     }
     if (step->lanes == 1 || task_is_linear(task, input, group, 0))
         return ACCESS_REPEATED;
+    if (step->lanes_apart)
+        return ACCESS_SCATTERED;
     if (task_is_linear(task, input, group, 1) && is_aligned(step, input, group->first, group->last))
         return ACCESS_PACKED;
 
@@ -109,6 +143,36 @@ enum access_mode formula_output_mode(const struct cuda_step *step)
 {
     const struct access *placement = step->step.task->placement;
     return placement ? formula_access_mode(step, placement) : ACCESS_PACKED;
+}
+
+bool formula_is_scattered(const struct cuda_step *step)
+{
+    const struct task *task = step->step.task;
+    for (int i = 0; i < task->input_count; i++) {
+        if (formula_access_mode(step, &task->inputs[i]) == ACCESS_SCATTERED)
+            return true;
+    }
+    return false;
+}
+
+/* The most that two of an access's positions differ by. */
+static double reach(const struct task *task, const struct access *access)
+{
+    double sum = 0;
+    for (int axis = 0; axis < task->space.rank; axis++)
+        sum += fabs((double)access->strides[axis]) * (double)(task->space.extents[axis] - 1);
+    return sum;
+}
+
+bool formula_is_small(const struct task *task)
+{
+    double most = (double)larger(task->kept.elements, task->reduced.elements);
+    for (int i = 0; i < task->input_count; i++)
+        most = fmax(most, reach(task, &task->inputs[i]));
+    if (task->placement)
+        most = fmax(most, reach(task, task->placement));
+    /* Threads step past the end by a multiple of the grid's size. */
+    return most < INT32_MAX / 2 && !task->options.grid;
 }
 
 static double bytes_per_term(const struct cuda_step *step)
@@ -163,7 +227,7 @@ double formula_budget(const struct cuda_step *step, const struct device_info *in
 
 int64_t formula_user_grid(const struct task *task, int64_t needed)
 {
-    return smaller(task->options.grid, larger(needed, (int64_t)1 << 20));
+    return smaller(task->options.grid, larger(needed, MAX_USEFUL_GRID));
 }
 
 /* index / extent is (2 * index * multiplier) >> (64 + shift), for every index below 2^62. */

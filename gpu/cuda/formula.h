@@ -5,6 +5,8 @@
 #include "gpu/cuda/step.h"
 
 #define MAX_BLOCK_THREADS 1024
+/* Idle blocks beyond so many would only delay a launch. */
+#define MAX_USEFUL_GRID (1 << 20)
 
 /* A kernel declares only the words that it uses, and the launch copies only those. */
 struct formula_arguments {
@@ -26,11 +28,16 @@ int formula_unroll(const struct cuda_step *step);
 
 enum access_mode formula_access_mode(const struct cuda_step *step, const struct access *input);
 enum access_mode formula_output_mode(const struct cuda_step *step);
+/* Whether the lanes of any input must each be found on their own. */
+bool formula_is_scattered(const struct cuda_step *step);
+
+/* Whether 32 bits hold every index and position, which makes finding an element much cheaper. */
+bool formula_is_small(const struct task *task);
 
 /* How many terms fit in a slice, once the step has its lanes. */
 double formula_budget(const struct cuda_step *step, const struct device_info *info);
 
-/* The user's grid. Blocks beyond both `needed` and a million would only delay the launch. */
+/* The user's grid, cut to the larger of `needed` and MAX_USEFUL_GRID. */
 int64_t formula_user_grid(const struct task *task, int64_t needed);
 
 /* Fills in the words, and those fields of the header that follow from the step and the slice. */

@@ -39,6 +39,6 @@ void cuda_plan_histogram(struct cuda_step *step, const struct device_info *info)
         (int64_t)info->multiprocessors * info->max_threads_per_multiprocessor / REDUCE_THREADS;
     int64_t block_terms = (int64_t)REDUCE_THREADS * step->lanes * step->unroll;
     step->step.grid = smaller(divide_up(step->step.tiling.reduced_per_slice, block_terms),
-                              resident * REDUCE_WAVES);
+                              resident * HISTOGRAM_WAVES);
     source_write_formula(step, "histogram", REDUCE_THREADS);
 }

@@ -6,7 +6,8 @@
 
 #define MIN_OUTPUTS_PER_SLICE 1024
 
-enum { ENTRY_REDUCE, ENTRY_CONCLUDE };
+/* Teams have at least four members, and only a user's launch shape comes near so many parts. */
+_Static_assert(MAX_USEFUL_GRID / 2 <= CUDA_TICKETS, "each team needs a ticket");
 
 /* No less than the size of the reducer's state. */
 static int64_t state_bytes(const struct task *task)
@@ -16,35 +17,36 @@ static int64_t state_bytes(const struct task *task)
     return task->reducer == REDUCER_ARGMIN || task->reducer == REDUCER_ARGMAX ? 16 : 8;
 }
 
-static int64_t grid_for(const struct cuda_step *step, int64_t outputs)
+static int64_t groups_for(const struct cuda_step *step, int64_t outputs)
 {
-    int64_t outputs_per_block = (int64_t)step->kept_lanes * (step->along_kept ? step->lanes : 1);
-    return divide_up(outputs, outputs_per_block) * step->parts;
+    return divide_up(outputs, (int64_t)step->kept_lanes * (step->along_kept ? step->lanes : 1));
 }
 
 static bool launch_reduce(struct cuda *cuda, const struct cuda_step *step,
                           const struct launch *launch, struct error *error)
 {
     struct formula_arguments arguments;
-    struct formula_header *header = &arguments.header;
     formula_pack(&arguments, step, launch);
-    header->row_states = step->step.tiling.kept_per_slice;
-    header->round = launch->tile.round;
-    header->is_last_round = launch->tile.is_last_round;
-    header->is_direct = step->step.scratch_bytes == 0;
+    arguments.header.tickets = cuda->tickets;
+    arguments.header.row_states = step->step.tiling.kept_per_slice;
+    arguments.header.round = launch->tile.round;
+    arguments.header.is_last_round = launch->tile.is_last_round;
+    int64_t groups = groups_for(step, launch->tile.kept_end - launch->tile.kept_begin);
+    return kernel_launch(step->kernel, 0, groups * step->parts, step->step.block, &arguments,
+                         launch->stream, error);
+}
 
-    int64_t outputs = launch->tile.kept_end - launch->tile.kept_begin;
-    if (!kernel_launch(step->kernel, ENTRY_REDUCE, grid_for(step, outputs), step->step.block,
-                       &arguments, launch->stream, error))
-        return false;
-    if (header->is_direct)
-        return true;
-
-    int64_t kept_lanes = smaller(power_up(outputs), WARP);
-    int64_t block = smaller(kept_lanes * power_up(step->parts), REDUCE_THREADS);
-    header->kept_lanes = (int32_t)kept_lanes;
-    return kernel_launch(step->kernel, ENTRY_CONCLUDE, divide_up(outputs, kept_lanes), block,
-                         &arguments, launch->stream, error);
+/* Each lane has a state of its own, in registers. Lanes are a pack only if all packs are whole. */
+static void choose_output_lanes(struct cuda_step *step, int most)
+{
+    const struct task *task = step->step.task;
+    most = formula_copies(task, (int)smaller(most, MAX_STATES_BYTES / state_bytes(task)));
+    for (step->lanes = most; step->lanes >= smaller(most, 4); step->lanes /= 2) {
+        if (task->kept.elements % step->lanes == 0 && !formula_is_scattered(step))
+            return;
+    }
+    step->lanes_apart = true;
+    step->lanes = (int)smaller(most, power_down(task->kept.elements / WARP));
 }
 
 static void choose_lanes(struct cuda_step *step)
@@ -52,14 +54,16 @@ static void choose_lanes(struct cuda_step *step)
     const struct task *task = step->step.task;
     int widest = formula_widest_input(task);
     int lanes = widest ? PACK_BYTES / widest : SERIES_LANES;
-    if (step->along_kept) {
-        /* Each lane has a state of its own, in registers, and the kernel takes only whole packs. */
-        lanes = (int)smaller(lanes, state_bytes(task) > 8 ? 4 : 8);
-        while (task->kept.elements % lanes != 0)
-            lanes /= 2;
-    }
-    step->lanes = formula_copies(task, lanes);
+    bool has_short_rows = task->kept.elements > 1 &&
+                          task->reduced.elements * larger(widest, 4) <= MAX_SHORT_ROW_BYTES;
+    step->along_kept = has_short_rows || task_runs_along_kept(task);
+    if (step->along_kept)
+        choose_output_lanes(step, lanes);
+    else
+        step->lanes = formula_copies(task, lanes);
     step->unroll = formula_unroll(step);
+    if (step->along_kept && task->reduced.elements <= FEW_TERMS)
+        step->unroll = (int)smaller(step->unroll, FEW_TERMS_UNROLL);
 }
 
 /* Gives each output enough threads to fill the device, and each thread enough to do. */
@@ -68,19 +72,26 @@ static void choose_shape(struct cuda_step *step, const struct device_info *info)
     const struct tiling *tiling = &step->step.tiling;
     bool reads_memory = formula_widest_input(step->step.task) > 0;
     int64_t block = reads_memory ? REDUCE_THREADS : SERIES_THREADS;
-    int64_t wanted = (int64_t)info->multiprocessors * info->max_threads_per_multiprocessor *
-                     (reads_memory ? REDUCE_WAVES : SERIES_WAVES);
+    int64_t wanted =
+        (int64_t)info->multiprocessors *
+        (reads_memory ? RESIDENT_THREADS : info->max_threads_per_multiprocessor * SERIES_WAVES);
 
     int64_t seats = divide_up(tiling->kept_per_slice, step->along_kept ? step->lanes : 1);
     int64_t packs = divide_up(tiling->reduced_per_slice, step->along_kept ? 1 : step->lanes);
     int64_t most = divide_up(packs, step->unroll);
     /* A warp's reads should be neighbours, along whichever group runs through memory. */
     int64_t threads = clamp(wanted / seats, step->along_kept ? 1 : WARP, most);
-    int64_t least_kept_lanes = step->along_kept ? smaller(power_up(seats), WARP) : 1;
-
-    int64_t lanes = power_down(smaller(threads, block / least_kept_lanes));
-    step->kept_lanes = (int)smaller(block / lanes, power_up(seats));
-    step->parts = (int)(threads / lanes);
+    /* Smaller blocks spread little work further, and end sooner where they need not merge. */
+    if (reads_memory && seats * most < wanted)
+        block = SPARSE_REDUCE_THREADS;
+    else if (reads_memory && threads <= block)
+        block = UNSPLIT_REDUCE_THREADS;
+    int64_t lanes = power_down(smaller(threads, step->along_kept ? block / WARP : block));
+    step->kept_lanes = (int)divide_up(seats, divide_up(seats, block / lanes));
+    if (step->along_kept)
+        lanes = smaller(threads, block / step->kept_lanes);
+    step->parts =
+        (int)clamp(wanted / block / divide_up(seats, step->kept_lanes), 1, divide_up(most, lanes));
     step->step.block = lanes * step->kept_lanes;
 }
 
@@ -91,7 +102,8 @@ static void apply_user_shape(struct cuda_step *step)
     if (task->kept.elements != 1)
         return;
     if (task->options.block) {
-        step->parts = (int)divide_up(step->parts * step->step.block, task->options.block);
+        int64_t parts = divide_up(step->parts * step->step.block, task->options.block);
+        step->parts = (int)smaller(parts, MAX_USEFUL_GRID);
         step->step.block = task->options.block;
     }
     if (task->options.grid)
@@ -103,13 +115,12 @@ void cuda_plan_reduce(struct cuda_step *step, const struct device_info *info)
     const struct task *task = step->step.task;
     struct tiling *tiling = &step->step.tiling;
     step->launch = launch_reduce;
-    step->along_kept = task_runs_along_kept(task);
     choose_lanes(step);
     *tiling = tiling_make(task->kept.elements, task->reduced.elements, formula_budget(step, info),
                           MIN_OUTPUTS_PER_SLICE, PACK_BYTES);
     choose_shape(step, info);
     apply_user_shape(step);
-    step->step.grid = grid_for(step, tiling->kept_per_slice);
+    step->step.grid = groups_for(step, tiling->kept_per_slice) * step->parts;
 
     if (step->parts > 1 || tiling->rounds > 1)
         step->step.scratch_bytes =

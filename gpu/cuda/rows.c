@@ -51,10 +51,8 @@ static bool launch_rows(struct cuda *cuda, const struct cuda_step *step,
 static bool defeats_packs(const struct cuda_step *step)
 {
     const struct task *task = step->step.task;
-    bool is_scattered = task->placement && formula_output_mode(step) != ACCESS_PACKED;
-    for (int i = 0; i < task->input_count; i++)
-        is_scattered |= formula_access_mode(step, &task->inputs[i]) == ACCESS_SCATTERED;
-    return is_scattered || formula_looks_up(task);
+    return formula_output_mode(step) != ACCESS_PACKED || formula_is_scattered(step) ||
+           formula_looks_up(task);
 }
 
 bool cuda_plan_rows(struct cuda_step *step, const struct device_info *info)

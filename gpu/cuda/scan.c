@@ -1,4 +1,4 @@
-/* Plans and launches kernels/scan.cuh, where a slice is a range of tiles, and kernels/walk.cuh. */
+/* Plans and launches kernels/scan.cuh. A slice is a range of tiles. */
 
 #include "gpu/cuda/formula.h"
 #include "gpu/cuda/memory.h"
@@ -35,9 +35,11 @@ static bool launch_scan(struct cuda *cuda, const struct cuda_step *step,
                          step->step.block, &arguments, launch->stream, error);
 }
 
-static void plan_tiles(struct cuda_step *step, const struct device_info *info)
+void cuda_plan_scan(struct cuda_step *step, const struct device_info *info)
 {
     const struct task *task = step->step.task;
+    if (cuda_plan_walk(step, info) || cuda_plan_segments(step, info))
+        return;
     int widest = (int)larger(formula_widest_input(task), dtype_size(task->dtype));
     step->launch = launch_scan;
     step->lanes = formula_copies(task, (int)smaller(PACK_BYTES / widest, 4));
@@ -54,35 +56,4 @@ static void plan_tiles(struct cuda_step *step, const struct device_info *info)
     step->step.scratch_bytes =
         task->kept.elements * row_states(step) * (int64_t)sizeof(struct scan_state);
     source_write_formula(step, "scan", (int)step->step.block);
-}
-
-static bool launch_walk(struct cuda *cuda, const struct cuda_step *step,
-                        const struct launch *launch, struct error *error)
-{
-    struct formula_arguments arguments;
-    formula_pack(&arguments, step, launch);
-    arguments.header.reduced_end = step->step.task->reduced.elements;
-    int64_t grid = divide_up(launch->tile.kept_end - launch->tile.kept_begin, WALK_THREADS);
-    return kernel_launch(step->kernel, 0, grid, WALK_THREADS, &arguments, launch->stream, error);
-}
-
-static void plan_walk(struct cuda_step *step, const struct device_info *info)
-{
-    const struct task *task = step->step.task;
-    step->launch = launch_walk;
-    step->along_kept = true;
-    step->lanes = 1;
-    step->unroll = formula_copies(task, (int)clamp(WALK_TERMS / power_up(task->input_count), 1,
-                                                   power_down(task->reduced.elements)));
-    double rows = formula_budget(step, info) / 2 / (double)task->reduced.elements;
-    step->step.tiling = tiling_make(task->kept.elements, 1, rows, WALK_ROWS_PER_SLICE, 1);
-    source_write_formula(step, "walk", WALK_THREADS);
-}
-
-void cuda_plan_scan(struct cuda_step *step, const struct device_info *info)
-{
-    const struct task *task = step->step.task;
-    bool walks = task->reduced.elements <= WARP ||
-                 (task_runs_along_kept(task) && task->kept.elements >= MIN_WALKED_ROWS);
-    (walks ? plan_walk : plan_tiles)(step, info);
 }

@@ -60,11 +60,15 @@ void cuda_plan_sort(struct cuda_step *step, const struct device_info *info)
 {
     static const struct library cub = {sort_is_warm, warm_sort};
     const struct task *task = step->step.task;
+    if (cuda_plan_bitonic(step, info))
+        return;
     double elements = SLICE_SECONDS * info->peak_bytes_per_s / BYTES_MOVED_PER_ELEMENT;
+    double rows = task->reduced.elements >= MIN_LONE_SORTED_LENGTH
+                      ? 1
+                      : elements / (double)task->reduced.elements;
     step->launch = launch_sort;
     step->library = &cub;
-    step->step.tiling =
-        tiling_make(task->kept.elements, 1, elements / (double)task->reduced.elements, 1, 1);
+    step->step.tiling = tiling_make(task->kept.elements, 1, rows, 1, 1);
     struct radix_problem problem = problem_for(task, step->step.tiling.kept_per_slice);
     step->step.scratch_bytes = radix_scratch_bytes(&problem);
 }

@@ -82,10 +82,12 @@ static void write_definitions(struct buffer *text, const struct cuda_step *step,
                   "#define KEPT_RANK %d\n#define RANK %d\n#define INPUT_COUNT %d\n"
                   "#define WORD_COUNT %d\n#define ALONG_KEPT %d\n#define LANES %d\n"
                   "#define UNROLL %d\n#define MAX_THREADS %d\n#define IS_PLACED %d\n"
+                  "#define LANES_APART %d\n#define index_type %s\n"
                   "#define OUTPUT_MODE %s\n#define FOR_EACH_INPUT(X)",
                   step->source.may_contract, step->source.fast_math, task->kept.last,
                   task->space.rank, task->input_count, words, step->along_kept, step->lanes,
-                  step->unroll, max_threads, task->placement != NULL,
+                  step->unroll, max_threads, task->placement != NULL, step->lanes_apart,
+                  formula_is_small(task) ? "int32_t" : "int64_t",
                   mode_names[formula_output_mode(step)]);
     for (int i = 0; i < task->input_count; i++) {
         const struct access *input = &task->inputs[i];
@@ -112,11 +114,9 @@ void source_write_formula(struct cuda_step *step, const char *skeleton, int max_
         "PORTABLE term_type body(const arguments &launch, const inputs<N> &in, int lane) {\n");
     write_statements(text, &task->body, false);
     source->entries[0] = skeleton;
-    if (task->kind == TASK_REDUCE) {
-        source->entries[1] = "conclude";
+    if (task->kind == TASK_REDUCE)
         buffer_printf(text, "#include \"gpu/expr/accumulators.h\"\nDEFINE_%s(reducer, term_type)\n",
                       reducer_names[task->reducer]);
-    }
     if (task->kind == TASK_SCAN)
         buffer_printf(text, "typedef %s sum_type;\n", types[task_sum_dtype(task)].name);
     if (task->finish.length > 0) {

@@ -19,8 +19,9 @@ struct cuda_step {
                    struct error *error);
 
     /* Tasks with a body. */
-    bool along_row;  /* it runs rows.cuh */
-    bool along_kept; /* a thread's lanes are outputs, rather than terms of one output */
+    bool along_row;   /* it runs rows.cuh */
+    bool along_kept;  /* a thread's lanes are outputs, rather than terms of one output */
+    bool lanes_apart; /* and those outputs are not neighbours */
     int lanes;
     int unroll;
     int kept_lanes;
@@ -37,9 +38,12 @@ void cuda_plan_histogram(struct cuda_step *step, const struct device_info *info)
 void cuda_plan_sort(struct cuda_step *step, const struct device_info *info);
 void cuda_plan_matmul(struct cuda_step *step, const struct device_info *info);
 
-/* For the maps that these suit better than map.cuh does; false for any other. */
+/* For the maps, scans and sorts that these suit better than the general way; false for others. */
 bool cuda_plan_transpose(struct cuda_step *step, const struct device_info *info);
 bool cuda_plan_rows(struct cuda_step *step, const struct device_info *info);
+bool cuda_plan_walk(struct cuda_step *step, const struct device_info *info);
+bool cuda_plan_segments(struct cuda_step *step, const struct device_info *info);
+bool cuda_plan_bitonic(struct cuda_step *step, const struct device_info *info);
 
 static inline char *cuda_output(const struct task *task, const struct launch *launch)
 {

@@ -32,7 +32,7 @@ bool cuda_plan_transpose(struct cuda_step *step, const struct device_info *info)
         return false;
     int64_t rows = task->space.extents[rank - 2];
     int64_t columns = task->space.extents[rank - 1];
-    if (smaller(rows, columns) < MIN_TILED_SIDE)
+    if (rows < MIN_TILED_ROWS || columns < MIN_TILED_COLUMNS)
         return false;
 
     int64_t tiles = task->kept.elements / (rows * columns) * divide_up(rows, TRANSPOSE_TILE) *

@@ -1,7 +1,7 @@
 /*
  * Constants that decide speed, and never answers beyond the order of a sum. Chosen on an H200 with
- * CUDA 13.0, on arrays of 1 GiB and integrals of 10^10 steps. Halving or doubling any of the
- * threads, waves and lanes cost up to 10% there, and gained at most 3% on any one workload.
+ * CUDA 13.0, on the benchmark's rows: arrays of 1 GiB, awkward ones of 2^26 elements, and integrals
+ * of 10^10 steps.
  */
 #pragma once
 
@@ -20,18 +20,45 @@
 #define MIN_ROW_COLUMNS 48
 #define MIN_SKEWED_COLUMNS 1024
 
-/* Running sums: a thread's share of a tile, or its terms in flight as it walks a row of its own. */
+/* Running sums by tiles: a thread's share of one, and the shortest row that is best off in one. */
 #define SCAN_THREADS 256
 #define SCAN_BYTES 128
-#define WALK_THREADS 32
-#define WALK_TERMS 64
-#define MIN_WALKED_ROWS 1024
-#define WALK_ROWS_PER_SLICE 65536
+#define MIN_FULL_TILE 512
 
-/* Reductions over memory: packs in flight for each thread, and times the chip is filled over. */
+/* By segments: the rows that suit them, a warp's share, and a thread's terms in flight. */
+#define MIN_SEGMENTS 1024
+#define MAX_SEGMENT_LENGTH 4096
+#define SEGMENT_THREADS 128
+#define SEGMENT_WARP_TERMS 1024
+#define SEGMENT_UNROLL 8
+
+/* By walking: the rows that suit it, those that are cut into parts, and the terms in flight. */
+#define MIN_WALKED_ROWS 8
+#define MIN_SLICED_WALKED_ROWS 1024
+#define MAX_WALKED_LENGTH 4
+#define MIN_UNCUT_ROWS 16384
+#define MIN_CUT_TERMS 256
+#define WALKERS_PER_SLICE 131072
+#define WALK_THREADS 128
+#define WALK_TERMS 16
+#define LONE_WALK_TERMS 64
+
+/* Reductions over memory: a block's threads, and what each holds of an input, and of its states. */
 #define REDUCE_THREADS 512
-#define REDUCE_UNROLL 4
-#define REDUCE_WAVES 2
+#define UNSPLIT_REDUCE_THREADS 256
+#define SPARSE_REDUCE_THREADS 128
+#define REGISTERS_IN_FLIGHT 16
+#define MAX_TERMS_IN_FLIGHT 64
+#define MAX_STATES_BYTES 64
+/* Up to so many terms, a longer batch of loads would be mostly padding. */
+#define FEW_TERMS 32
+#define FEW_TERMS_UNROLL 4
+/* A thread takes several whole rows this short. A row this long gets packs wherever it starts. */
+#define MAX_SHORT_ROW_BYTES 32
+#define MIN_REALIGNED_TERMS 64
+
+/* Histograms: times the chip is filled over. */
+#define HISTOGRAM_WAVES 2
 
 /* Reductions that read no array, such as integrals: terms to a trip, and times filled over. */
 #define SERIES_THREADS 256
@@ -42,8 +69,12 @@
 #define MAX_UNROLLED_SIZE 2000
 #define MAX_FUNCTION_SIZE 200
 
-/* A transpose with a shorter side is left to the elementwise kernel. */
-#define MIN_TILED_SIDE 16
+/* A transpose with a smaller result is left to the elementwise kernel. */
+#define MIN_TILED_ROWS 16
+#define MIN_TILED_COLUMNS 32
+
+/* A row this long is sorted on its own, which needs no row numbers among the keys. */
+#define MIN_LONE_SORTED_LENGTH (1 << 21)
 
 /* For working out how long a slice takes where there are too few threads to hide them. */
 #define MEMORY_LATENCY_SECONDS 7e-7

@@ -40,12 +40,21 @@ def test_axes(client, shape):
     check(client, "int32", shape, (None, -1, *range(len(shape))))
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_many_short_rows_and_long_columns(client, dtype):
+    for columns in (3, 5, 31, 32, 33, 100, 259):
+        check(client, dtype, (1031, columns), (0, 1))
+
+
 def test_a_scalar_becomes_a_vector(client):
     assert client.inline("cumsum", a=5) == [5]
 
 
 @pytest.mark.parametrize(
-    ("shape", "axis"), [(5_000_011, 0), ((2, 1_500_007), 1), ((1201, 2003), 0)], ids=str
+    ("shape", "axis"),
+    [(5_000_011, 0), ((2, 1_500_007), 1), ((1201, 2003), 0), ((1201, 2003), 1)],
+    ids=str,
 )
 def test_millions_of_elements(client, shape, axis):
     check(client, "float32", shape, [axis])
@@ -57,7 +66,9 @@ def test_floats_accumulate_in_float64(client, dtype):
     assert_close(client.compute("cumsum", a=a), cumsum(a), ulps=1)
 
 
-@pytest.mark.parametrize(("shape", "axis"), [(2_000_003, None), ((70_001, 3), 0)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "axis"), [(2_000_003, None), ((70_001, 3), 0), ((9001, 17), 0)], ids=str
+)
 def test_every_run_gives_the_same_bits(client, shape, axis):
     a = sample("float64", shape)
     first = client.compute("cumsum", a=a, axis=axis)
@@ -72,6 +83,10 @@ def test_what_is_not_finite_spoils_only_what_follows(client, spoilers):
     a = whole("float32", (2, 20_011))
     a[0, 9000 : 9000 + len(spoilers)] = spoilers
     assert_same(client.compute("cumsum", a=a, axis=1), cumsum(a, 1))
+    a = whole("float32", (1031, 21))
+    a[500, 9 : 9 + len(spoilers)] = spoilers
+    for axis in (0, 1):
+        assert_same(client.compute("cumsum", a=a, axis=axis), cumsum(a, axis))
 
 
 @pytest.mark.parametrize("axis", [2, -3])

@@ -97,6 +97,24 @@ def test_axes_that_are_not_neighbours(client):
     check(client, "sum", whole("float32", (30, 5, 31)), axis=[0, 2])
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize(("op", "dtype"), [("sum", "int8"), ("argmax", "float32")])
+def test_rows_that_start_anywhere(client, op, dtype):
+    arrays = {"a": whole(dtype, (19, 1001), 0, 50, 1), "b": whole(dtype, (19, 1001), 0, 2, 2)}
+    for terms in ("a", "a[:, 3:]", "a[:, 930:]", "a * b", "a[:, 1:] * b[:, :-1]", "a * b[1]"):
+        expr = f"{op}({terms}, axis=1)"
+        assert_same(client.evaluate(expr, **arrays), evaluate(expr, **arrays))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize(("op", "dtype"), [("sum", "int16"), ("argmin", "float32")])
+def test_any_number_of_columns(client, op, dtype):
+    for columns in (17, 33, 100, 127, 259, 1001):
+        check(client, op, whole(dtype, (1201, columns), 0, 500), axis=0)
+    for shape in [(2051, 8), (2051, 9)]:
+        check(client, op, whole(dtype, shape), axis=1)
+
+
 @pytest.mark.parametrize("op", REDUCTIONS)
 def test_keepdims(client, op):
     for axis in (None, 0, 1):

@@ -25,6 +25,7 @@ def with_ties(dtype, shape):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_dtype(client, dtype):
     check(client, with_ties(dtype, 10_007))
+    check(client, with_ties(dtype, (2, 4099)))
     for axis in (0, 1):
         check(client, with_ties(dtype, (37, 259)), axis)
 
@@ -34,6 +35,13 @@ def test_every_dtype(client, dtype):
 def test_sizes(client, dtype):
     for size in [*SIZES, 2, 17]:
         check(client, sample(dtype, size))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("dtype", ["float32", "uint64"])
+def test_rows_of_any_length(client, dtype):
+    for length in (2, 3, 16, 17, 32, 511, 513, 2049, 4096, 4097):
+        check(client, with_ties(dtype, (9001 // length, length)))
 
 
 @pytest.mark.parametrize(
@@ -47,6 +55,11 @@ def test_axes(client, shape):
 @pytest.mark.parametrize("shape", [2_000_003, (1009, 1013)], ids=str)
 def test_millions_of_elements(client, shape):
     check(client, sample("int16", shape))
+
+
+@pytest.mark.gpu
+def test_rows_long_enough_to_be_sorted_one_by_one(client):
+    check(client, with_ties("float32", (2, 2**21 + 1)))
 
 
 def test_orders_that_defeat_simple_sorts(client):

@@ -36,9 +36,13 @@ static bool is_new(const struct buffer *text)
 static bool compile_job(const char *body, enum dtype dtype, int compute_capability)
 {
     const struct named_array arrays[] = {
-        {"v", dtype, {1, {100003}}},       {"m", dtype, {2, {512, 512}}},
-        {"row", dtype, {1, {512}}},        {"column", dtype, {2, {512, 1}}},
-        {"odd", dtype, {3, {7, 33, 101}}}, {0},
+        {"v", dtype, {1, {100003}}},
+        {"m", dtype, {2, {512, 512}}},
+        {"row", dtype, {1, {512}}},
+        {"column", dtype, {2, {512, 1}}},
+        {"odd", dtype, {3, {7, 33, 101}}},
+        {"rows", dtype, {2, {2000, 17}}},
+        {0},
     };
     struct bound_job job;
     bool is_bound = bind_job(&job, body, arrays);
@@ -188,6 +192,8 @@ Test(kernels, every_skeleton_for_the_oldest_architecture)
         JSON({"op":"eval","expr":"m[2:,1:]","out":"m[1:-1,:-1]"}),
         JSON({"op":"cumsum","a":"v","out":"a"}),
         JSON({"op":"cumsum","a":"odd","axis":0,"out":"a"}),
+        JSON({"op":"cumsum","a":"rows","axis":1,"out":"a"}),
+        JSON({"op":"sort","a":"m","out":"a"}),
         JSON({"op":"histogram","a":"v"}),
         JSON({"op":"histogram","a":"v","bins":[0,1,5]}),
         JSON({"steps":[{"op":"cast","a":"m","dtype":"float32","out":"a"},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "gpu/core/portable.h"
+#include "gpu/expr/sort_key.h"
 
 /* How a thread's consecutive elements of an input lie in memory. */
 enum access_mode {
@@ -11,6 +12,7 @@ enum access_mode {
 };
 
 #define WARP 32
+#define EVERY_LANE (~0u)
 
 /* Divides by an extent with a multiplication. */
 enum axis_word { AXIS_EXTENT, AXIS_MULTIPLIER, AXIS_SHIFT, AXIS_WORDS };
@@ -26,7 +28,9 @@ struct formula_header {
     /* Each kernel uses some of the rest. */
     char *states;       /* of a reduction: a row for each part, then one for each level */
     int64_t row_states; /* the length of a row */
+    uint32_t *tickets;
     int64_t round;
+    int64_t part_terms;
     uint64_t identity;
     int64_t rows;
     int64_t tiles_across[AXIS_WORDS];
@@ -38,12 +42,14 @@ struct formula_header {
     int32_t kept_lanes; /* how many outputs, or rows, a block's threads are spread over */
     bool are_even;
     bool is_last_round;
-    bool is_direct; /* one part and one round: no states, and no second kernel */
 };
 
 /* The words: each axis, the start and strides of each input and of the output, then constants. */
 #define INPUT_WORD(rank, input) (AXIS_WORDS * (rank) + (input) * (1 + (rank)))
 #define CONSTANT_WORD(rank, inputs, constant) (INPUT_WORD(rank, (inputs) + 1) + (constant))
+
+/* The threads of a reduction that each multiprocessor is to hold. Every supported GPU can. */
+#define RESIDENT_THREADS 1024
 
 /* All zeros until a tile has posted its sum. */
 struct scan_state {
@@ -52,6 +58,19 @@ struct scan_state {
 
 /* The most bins that a block of histogram.cuh counts in shared memory. */
 #define SHARED_BINS 4096
+
+#define BITONIC_TILE 4096
+#define BITONIC_THREADS 256
+
+struct bitonic_arguments {
+    char *output;
+    const char *input;
+    struct key_format format;
+    int64_t rows;
+    int32_t length;
+    int32_t length_bits; /* of a padded row */
+    bool gives_indices;
+};
 
 #define SPLIT_THREADS 256
 #define SPLIT_TILE 1024

@@ -16,9 +16,9 @@ PORTABLE void count_terms(const arguments &launch, const term_type *edges, Count
     const binning bins =
         binning_start((const term_type *)launch.edges, launch.bins, launch.are_even);
     for_each_term(launch, 0, (int64_t)blockIdx.x * blockDim.x + threadIdx.x,
-                  (int64_t)gridDim.x * blockDim.x, [&](term_type term, int, int64_t) {
+                  (int64_t)gridDim.x * blockDim.x, [&](term_type term, bool is_real, int, int64_t) {
                       int bin = binning_find(bins, edges, term);
-                      if (bin >= 0)
+                      if (is_real & (bin >= 0))
                           atomicAdd(counts + bin, 1);
                   });
 }

@@ -3,45 +3,71 @@
  * inputs.cuh: reducer (from accumulators.h), body, finish, term_type, output_type, LANES, UNROLL
  * and MAX_THREADS.
  *
- * A block is kept_lanes outputs by some lanes of terms, laid out so that neighbouring threads read
- * neighbouring memory. An output's terms may also be split among `parts` blocks, whose states a
- * second kernel merges. Every merge has a fixed order and there are no atomics, so every run gives
- * the same bits.
+ * A block is kept_lanes seats by some lanes of terms, laid out so that neighbouring threads read
+ * neighbouring memory. An output's terms may also be split among `parts` blocks. Those form teams,
+ * and the last of a team to finish merges its states and goes on to a team of teams. Every merge
+ * has a fixed order whichever block makes it, so every run gives the same bits.
  */
 
 #include "gpu/cuda/kernels/terms.cuh"
 
 #define OUTPUTS (ALONG_KEPT ? LANES : 1) /* for each thread */
+#define MEMBERS_PER_LANE 4
+/* The grid is one wave, so all must fit. Many inputs need more registers than that would leave. */
+#define MIN_BLOCKS (INPUT_COUNT <= 4 ? RESIDENT_THREADS / MAX_THREADS : 0)
 
-/* A thread's place in its block. */
+typedef reducer thread_states[OUTPUTS];
+
+/* A thread's place in its block, and the block's in the grid. */
 struct seat {
-    int kept_lane;
     int lane;
     int lanes;
-    int lane_stride; /* in threads */
+    uint32_t group; /* of outputs */
+    uint32_t groups;
+    uint32_t part;
+    index_type kept; /* its first output */
 };
 
-PORTABLE seat take_seat(int kept_lanes, bool kept_is_fastest)
+PORTABLE seat take_seat(const arguments &launch)
 {
-    int thread = threadIdx.x;
-    int lanes = blockDim.x / kept_lanes;
-    if (kept_is_fastest)
-        return {thread % kept_lanes, thread / kept_lanes, lanes, kept_lanes};
-    return {thread / lanes, thread % lanes, lanes, 1};
+    uint32_t kept_lanes = launch.kept_lanes;
+    seat seat;
+    seat.lanes = blockDim.x / kept_lanes;
+    seat.lane = ALONG_KEPT ? threadIdx.x / kept_lanes : threadIdx.x % seat.lanes;
+    seat.groups = gridDim.x / launch.parts;
+    seat.part = blockIdx.x / seat.groups;
+    seat.group = blockIdx.x % seat.groups;
+    uint32_t kept_lane = ALONG_KEPT ? threadIdx.x % kept_lanes : threadIdx.x / seat.lanes;
+    seat.kept = launch.kept_begin + (int64_t)seat.group * (kept_lanes * OUTPUTS) +
+                kept_lane * (LANES_APART ? 1 : OUTPUTS);
+    return seat;
 }
 
-/* The state of the thread that is `distance` further on. The whole block must call it. */
+/* Calls visit(state, its output's index) for those of the thread's outputs that exist. */
+template <class Visit>
+PORTABLE void for_each_output(const arguments &launch, seat seat, thread_states &states,
+                              Visit visit)
+{
+#pragma unroll
+    for (int output = 0; output < OUTPUTS; output++) {
+        index_type kept = seat.kept + output * (LANES_APART ? launch.kept_lanes : 1);
+        if (kept < (index_type)launch.kept_end)
+            visit(states[output], kept);
+    }
+}
+
+PORTABLE void clear(const arguments &launch, thread_states &states)
+{
+#pragma unroll
+    for (reducer &state : states)
+        state = reducer_empty(same_bits<term_type>(launch.identity));
+}
+
+/* The state of the thread that is `distance` further on. The whole warp must call it. */
 PORTABLE reducer state_of_neighbour(reducer state, int distance)
 {
-    if (distance >= WARP) {
-        __shared__ reducer states[MAX_THREADS];
-        __syncthreads();
-        states[threadIdx.x] = state;
-        __syncthreads();
-        return states[min(threadIdx.x + distance, blockDim.x - 1)];
-    }
     int present = blockDim.x - threadIdx.x / WARP * WARP;
-    uint32_t mask = present < WARP ? (1u << present) - 1 : ~0u;
+    uint32_t mask = present < WARP ? (1u << present) - 1 : EVERY_LANE;
     uint32_t words[(sizeof state + 3) / 4] = {};
     memcpy(words, &state, sizeof state);
 #pragma unroll
@@ -51,16 +77,33 @@ PORTABLE reducer state_of_neighbour(reducer state, int distance)
     return state;
 }
 
-/* Leaves the state of all lanes with lane 0. */
-PORTABLE reducer merge_lanes(reducer state, seat seat)
+/* Leaves the states of all lanes with lane 0. */
+PORTABLE void merge_lanes(const arguments &launch, seat seat, thread_states &states)
 {
+    __shared__ reducer handed[OUTPUTS][ALONG_KEPT ? MAX_THREADS / 2 : MAX_THREADS];
 #pragma unroll 1
     for (int gap = (1 << (32 - __clz(seat.lanes - 1))) / 2; gap > 0; gap /= 2) {
-        reducer other = state_of_neighbour(state, gap * seat.lane_stride);
-        if (seat.lane < gap && seat.lane + gap < seat.lanes)
-            state = reducer_merge(state, other);
+        bool receives = seat.lane < gap && seat.lane + gap < seat.lanes;
+        if (!ALONG_KEPT && gap < WARP) {
+            reducer other = state_of_neighbour(states[0], gap);
+            if (receives)
+                states[0] = reducer_merge(states[0], other);
+            continue;
+        }
+        int receiver = threadIdx.x - gap * (ALONG_KEPT ? launch.kept_lanes : 1);
+        __syncthreads();
+#pragma unroll
+        for (int output = 0; output < OUTPUTS; output++) {
+            if (seat.lane >= gap && seat.lane < 2 * gap)
+                handed[output][receiver] = states[output];
+        }
+        __syncthreads();
+#pragma unroll
+        for (int output = 0; output < OUTPUTS; output++) {
+            if (receives)
+                states[output] = reducer_merge(states[output], handed[output][threadIdx.x]);
+        }
     }
-    return state;
 }
 
 PORTABLE reducer &stored_state(const arguments &launch, int64_t row, int64_t kept)
@@ -68,71 +111,91 @@ PORTABLE reducer &stored_state(const arguments &launch, int64_t row, int64_t kep
     return ((reducer *)launch.states)[row * launch.row_states + kept - launch.kept_begin];
 }
 
-PORTABLE void write_output(const arguments &launch, int64_t kept, reducer state)
+/* The last block sees all that the others stored, and leaves the ticket at zero again. */
+PORTABLE bool arrives_last(uint32_t *ticket, uint32_t members)
 {
-    ((output_type *)launch.output)[kept] = finish(launch, reducer_result(state));
+    uint32_t earlier = members;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        asm volatile("atom.acq_rel.gpu.inc.u32 %0, [%1], %2;"
+                     : "=r"(earlier)
+                     : "l"(ticket), "r"(members - 1)
+                     : "memory");
+    return __syncthreads_or(earlier == members - 1);
 }
 
-extern "C" __global__ void __launch_bounds__(MAX_THREADS)
-    reduce(const __grid_constant__ arguments launch)
+/* Gives true in the one block whose lane 0 ends up with the states of all lanes of all parts. */
+PORTABLE bool merge_parts(const arguments &launch, seat seat, thread_states &states)
 {
-    seat seat = take_seat(launch.kept_lanes, ALONG_KEPT);
-    uint32_t groups = gridDim.x / launch.parts;
-    int64_t part = blockIdx.x / groups;
-    int64_t group = blockIdx.x % groups;
-    int64_t kept = launch.kept_begin + (group * launch.kept_lanes + seat.kept_lane) * OUTPUTS;
-    bool has_work = kept < launch.kept_end;
+    const uint32_t team_size = seat.lanes * MEMBERS_PER_LANE;
+    uint32_t *tickets = launch.tickets + seat.group;
+    uint32_t player = seat.part;
+    uint32_t players = launch.parts;
+    /* A team goes on in the row of its first member, so rows lie ever further apart. */
+#pragma unroll 1
+    for (int64_t spacing = 1;; spacing *= team_size) {
+        merge_lanes(launch, seat, states);
+        if (players == 1)
+            return true;
+        if (seat.lane == 0)
+            for_each_output(launch, seat, states, [&](reducer &state, int64_t kept) {
+                stored_state(launch, player * spacing, kept) = state;
+            });
+        uint32_t team = player / team_size;
+        uint32_t first = team * team_size;
+        uint32_t members = min(team_size, players - first);
+        if (!arrives_last(tickets + team * seat.groups, members))
+            return false;
 
-    reducer states[OUTPUTS];
-#pragma unroll
-    for (reducer &state : states)
-        state = reducer_empty(same_bits<term_type>(launch.identity));
-    if (has_work)
-        for_each_term(launch, kept, part * seat.lanes + seat.lane,
-                      (int64_t)launch.parts * seat.lanes,
-                      [&](term_type term, int output, int64_t index) {
-                          states[output] = reducer_add(states[output], term, index);
-                      });
-
-#pragma unroll
-    for (int output = 0; output < OUTPUTS; output++) {
-        reducer state = merge_lanes(states[output], seat);
-        if (!has_work || seat.lane != 0)
-            continue;
-        if (launch.is_direct)
-            write_output(launch, kept + output, state);
-        else
-            stored_state(launch, part, kept + output) = state;
+        clear(launch, states);
+#pragma unroll 1
+        for (uint32_t member = seat.lane; member < members; member += seat.lanes)
+            for_each_output(launch, seat, states, [&](reducer &state, int64_t kept) {
+                state =
+                    reducer_merge(state, stored_state(launch, (first + member) * spacing, kept));
+            });
+        player = team;
+        players = (players - 1) / team_size + 1;
+        tickets += players * seat.groups;
     }
 }
 
 /*
- * Merges the parts, then the earlier rounds. Those are kept in one level for each bit of the
- * round's number, and merge as carries do in a binary counter, so they too combine pairwise.
+ * Earlier rounds are kept in one level for each bit of the round's number, and merge as carries do
+ * in a binary counter, so they too combine pairwise.
  */
-extern "C" __global__ void __launch_bounds__(MAX_THREADS)
-    conclude(const __grid_constant__ arguments launch)
+PORTABLE void merge_rounds(const arguments &launch, seat seat, thread_states &states)
 {
-    seat seat = take_seat(launch.kept_lanes, true);
-    int64_t kept = launch.kept_begin + (int64_t)blockIdx.x * launch.kept_lanes + seat.kept_lane;
-    bool has_work = kept < launch.kept_end;
-
-    reducer state = reducer_empty(same_bits<term_type>(launch.identity));
-#pragma unroll 4
-    for (int part = seat.lane; has_work && part < launch.parts; part += seat.lanes)
-        state = reducer_merge(state, stored_state(launch, part, kept));
-    state = merge_lanes(state, seat);
-    if (!has_work || seat.lane != 0)
-        return;
-
     int64_t level = launch.parts;
 #pragma unroll 1
     for (int64_t bits = launch.round; launch.is_last_round ? bits : bits & 1; bits >>= 1, level++) {
         if (bits & 1)
-            state = reducer_merge(state, stored_state(launch, level, kept));
+            for_each_output(launch, seat, states, [&](reducer &state, int64_t kept) {
+                state = reducer_merge(state, stored_state(launch, level, kept));
+            });
     }
-    if (launch.is_last_round)
-        write_output(launch, kept, state);
-    else
-        stored_state(launch, level, kept) = state;
+    for_each_output(launch, seat, states, [&](reducer &state, int64_t kept) {
+        if (launch.is_last_round)
+            ((output_type *)launch.output)[kept] = finish(launch, reducer_result(state));
+        else
+            stored_state(launch, level, kept) = state;
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(MAX_THREADS, MIN_BLOCKS)
+    reduce(const __grid_constant__ arguments launch)
+{
+    seat seat = take_seat(launch);
+    thread_states states;
+    clear(launch, states);
+    if (seat.kept < launch.kept_end)
+        for_each_term(launch, seat.kept, (int64_t)seat.part * seat.lanes + seat.lane,
+                      (int64_t)launch.parts * seat.lanes,
+                      [&](term_type term, bool is_real, int output, int64_t index) {
+                          reducer added = reducer_add(states[output], term, index);
+                          if (is_real)
+                              states[output] = added;
+                      });
+    if (merge_parts(launch, seat, states) && seat.lane == 0)
+        merge_rounds(launch, seat, states);
 }

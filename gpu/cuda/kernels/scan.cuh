@@ -9,7 +9,6 @@
  * ancestors, a warp to a level. Like CUB, it counts on blocks starting in order.
  */
 
-#define EVERY_LANE (~0u)
 #define LEVEL_BITS 5
 /* Keeps a thread to 48 registers. On an H200, 64 cost 11% and 40 cost 9%. */
 #define MIN_BLOCKS (MAX_THREADS >= 128 ? 1280 / MAX_THREADS : 16)
