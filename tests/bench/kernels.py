@@ -14,6 +14,11 @@ from references import Formula, Launch
 from results import Baseline, Result, Target, describe
 
 RUNS = 2
+# The host launches a brief kernel more slowly than the device runs it. So its passes queue up
+# behind some milliseconds of other work, as the rivals' always do.
+BRIEF_MS = 0.05
+BRIEF_PASSES = 15  # The worker queues no more behind a long slice.
+HOLD = PI | {"n": 5 * 10**9}
 # A rival may accumulate in the result's own dtype. TF32, wrong by about 3e-4, is still refused.
 RIVAL_TOLERANCES = {"float64": 1e-12, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
 CUPY = (Baseline.CUPY,)
@@ -44,6 +49,7 @@ class Kernel:
     rivals: tuple[Baseline, ...] = ()
     textbook: Formula | None = None
     rival_tolerance: float | None = None
+    family: str | None = None
 
     @property
     def baseline(self) -> Baseline:
@@ -53,16 +59,22 @@ class Kernel:
         library = bench.library
         inputs = [bench.arrays.values(array) for array in self.inputs]
         job = self.job | {"out": "answer", "repeat": library.passes}
-        answer = bench.client.run(job | {"repeat": 2})["result"]
+        trial = bench.client.run(job | {"repeat": 2})
+        answer = trial["result"]
+        is_brief = bench.backend == "cuda" and trial["timings"]["kernel_ms"] < BRIEF_MS
         expected = self._expected(bench, inputs)
         error = bench.arrays.check(answer, expected, self.result_dtype, self.tolerance)
-        result = Result(self.name, relative_error=error)
+        result = Result(self.name, relative_error=error, family=self.family)
         result.reference = library.rival_name(self._reference)
         launches = self._checked_rivals(bench, inputs, expected, result)
 
         # The sides take turns, because under a power limit the clocks drift as the card heats.
         ours_ms = []
+        if is_brief:
+            job["repeat"] = BRIEF_PASSES
         for _ in range(RUNS):
+            if is_brief:
+                bench.client.submit(HOLD, wait_s=0)
             ours_ms.append(float(bench.client.run(job)["timings"]["kernel_ms"]))
             for name, launch in list(launches.items()):
                 try:

@@ -45,6 +45,7 @@ class Result:
     reference_error: float | None = None
     problem: str | None = None
     note: str | None = None
+    family: str | None = None  # Rows that the tables sum up together.
     # Of a row that has several rivals: each one's time, the reference's too.
     rivals_ms: dict[str, float] = field(default_factory=dict)
     # Of a classic row: the "count" of steps or elements and their "ms", for each way to run it.

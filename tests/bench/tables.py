@@ -1,5 +1,6 @@
 """A run's figures as text."""
 
+import statistics
 from collections.abc import Sequence
 
 from report import Report
@@ -45,6 +46,21 @@ def _rivals(report: Report) -> str | None:
     return title + _table([heading, *lines], "<>>>>>>") if lines else None
 
 
+def _families(report: Report) -> str | None:
+    families: dict[str, list[tuple[float, str]]] = {}
+    for row in report.rows:
+        if row.family and row.ratio is not None:
+            families.setdefault(row.family, []).append((row.ratio, row.name))
+    lines = []
+    for family, members in families.items():
+        ratios = [ratio for ratio, _ in members]
+        figures = statistics.median(ratios), min(ratios)
+        lines.append([family, str(len(ratios)), *(f"{x:.2f}x" for x in figures), min(members)[1]])
+    heading = ["family", "rows", "median", "worst", "worst row"]
+    title = "Awkward sizes: our speed over the reference's. Those that fail are also listed above\n"
+    return title + _table([heading, *lines], "<>>><") if lines else None
+
+
 def _classic(report: Report) -> str | None:
     lines = []
     for row in report.rows:
@@ -58,7 +74,14 @@ def _classic(report: Report) -> str | None:
 
 
 def as_text(report: Report) -> str:
-    targets = _table([HEADING, *map(cells, report.rows)], "<>><>><<")
+    listed = [row for row in report.rows if not row.family or row.verdict.isupper()]
+    targets = _table([HEADING, *map(cells, listed)], "<>><>><<")
     problems = "\n".join(f"{row.name}: {row.problem}" for row in report.rows if row.problem)
-    parts = [f"{report.title}\n{targets}", _rivals(report), _classic(report), problems]
+    parts = [
+        f"{report.title}\n{targets}",
+        _rivals(report),
+        _families(report),
+        _classic(report),
+        problems,
+    ]
     return "\n\n".join(filter(None, parts))

@@ -6,6 +6,7 @@ from bench import Row
 
 KINDS = [
     "kernels",
+    "awkward",
     "loops",
     "latency",
     "transfers",
