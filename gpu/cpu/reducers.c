@@ -103,7 +103,7 @@
 #define RUN_OF_ARGMAX(DTYPE, T) DEFINE_SEARCHING(ARGMAX_##DTYPE, T, MAXIMUM_##DTYPE)
 #define RUN_OF_DEVIATIONS(DTYPE, T) DEFINE_SPREADING(DEVIATIONS_##DTYPE, T, SUM_##DTYPE)
 
-#define DEFINE_LOOPS(REDUCER, NAME, T)                                                            \
+#define DEFINE_LOOPS(REDUCER, NAME, T, TUNING)                                                    \
     DEFINE_##REDUCER(NAME, T) static void NAME##_clear_all(void *states, uint64_t identity,       \
                                                            int count)                             \
     {                                                                                             \
@@ -112,8 +112,8 @@
         for (int i = 0; i < count; i++)                                                           \
             ((struct NAME *)states)[i] = NAME##_empty(value);                                     \
     }                                                                                             \
-    VECTORIZED static void NAME##_add_all(void *restrict states, const void *restrict terms,      \
-                                          int64_t index, int count)                               \
+    TUNING static void NAME##_add_all(void *restrict states, const void *restrict terms,          \
+                                      int64_t index, int count)                                   \
     {                                                                                             \
         struct NAME *state = states;                                                              \
         for (int i = 0; i < count; i++)                                                           \
@@ -136,19 +136,22 @@
         REDUCER][DTYPE_##DTYPE] = {sizeof(struct NAME), NAME##_clear_all, NAME##_add_all, \
                                    NAME##_add_run,      NAME##_merge_all, NAME##_result_all},
 
+/* AVX2 spends longer shuffling the four fields of a deviation than it saves. */
 /* clang-format off */
 #define FOR_EACH_ORDERING(DTYPE, T, U, X) \
-    X(DTYPE, T, MINIMUM) X(DTYPE, T, MAXIMUM) X(DTYPE, T, ARGMIN) X(DTYPE, T, ARGMAX)
+    X(DTYPE, T, MINIMUM, VECTORIZED) X(DTYPE, T, MAXIMUM, VECTORIZED) \
+    X(DTYPE, T, ARGMIN, VECTORIZED) X(DTYPE, T, ARGMAX, VECTORIZED)
 #define FOR_EACH_REDUCER(X) \
-    X(FLOAT64, double, SUM) X(UINT64, uint64_t, SUM) X(FLOAT64, double, DEVIATIONS) \
+    X(FLOAT64, double, SUM, VECTORIZED) X(UINT64, uint64_t, SUM, VECTORIZED) \
+    X(FLOAT64, double, DEVIATIONS, ) \
     FOR_EACH_INTEGER_TYPE(FOR_EACH_ORDERING, X) FOR_EACH_FLOAT_TYPE(FOR_EACH_ORDERING, X)
 /* clang-format on */
 
-#define DEFINE(DTYPE, T, REDUCER) \
-    DEFINE_LOOPS(REDUCER, REDUCER##_##DTYPE, T) RUN_OF_##REDUCER(DTYPE, T)
+#define DEFINE(DTYPE, T, REDUCER, TUNING) \
+    DEFINE_LOOPS(REDUCER, REDUCER##_##DTYPE, T, TUNING) RUN_OF_##REDUCER(DTYPE, T)
 FOR_EACH_REDUCER(DEFINE)
 
-#define LIST(DTYPE, T, REDUCER) LIST_LOOPS(REDUCER, REDUCER##_##DTYPE, DTYPE)
+#define LIST(DTYPE, T, REDUCER, TUNING) LIST_LOOPS(REDUCER, REDUCER##_##DTYPE, DTYPE)
 static const struct reducer_loops loops[REDUCER_COUNT][DTYPE_COUNT] = {FOR_EACH_REDUCER(LIST)};
 
 /* NOLINTEND */
