@@ -152,6 +152,7 @@ static struct step *step_create(struct backend *backend, const struct task *task
     struct cpu_step *step = allocate_zeroed(sizeof *step, error);
     if (!step)
         return NULL;
+    task = task->as_matmul ? task->as_matmul : task;
     step->step = (struct step){&step_functions, backend, task};
     step->threads = backend->info.cpu_threads;
     if (preparers[task->kind](step, error))

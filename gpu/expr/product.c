@@ -81,6 +81,32 @@ static struct view factor_view(const struct factor *factor, const struct shape *
     return view;
 }
 
+static struct task *describe_matmul(struct builder *builder, const struct factor *factors,
+                                    const struct view *views, const struct expr *output)
+{
+    struct arena *arena = &builder->program->arena;
+    struct access *inputs = arena_allocate(arena, 2 * sizeof *inputs, builder->error);
+    if (!output || !inputs)
+        return NULL;
+    for (int i = A; i <= B; i++) {
+        inputs[i] = (struct access){factors[i].stack->input.value, output->dtype};
+        for (int axis = 0; axis < MATMUL_RANK; axis++)
+            inputs[i].strides[axis] = views[i].strides[axis];
+    }
+    struct task task = {
+        .kind = TASK_MATMUL,
+        .options = builder->options,
+        .output = output->input.value,
+        .dtype = output->dtype,
+        .space = views[A].shape,
+        .kept = {MATMUL_BATCH, MATMUL_DEPTH, shape_elements(&output->shape)},
+        .reduced = {MATMUL_DEPTH, MATMUL_RANK, factors[A].depth},
+        .input_count = 2,
+        .inputs = inputs,
+    };
+    return arena_copy(arena, &task, sizeof task, builder->error);
+}
+
 static struct expr *multiply_as_sums(struct builder *builder, const struct factor *factors,
                                      const struct view *views, const struct shape *shape)
 {
@@ -91,35 +117,20 @@ static struct expr *multiply_as_sums(struct builder *builder, const struct facto
     }
     struct reduction sums =
         statistic_sum_of_products(builder, terms[A], terms[B], 1U << MATMUL_DEPTH);
-    return statistic_lower(builder, &sums, shape);
+    struct expr *output = statistic_lower(builder, &sums, shape);
+    if (!output || !dtype_is_float(output->dtype) || shape_elements(&views[A].shape) == 0)
+        return output;
+    struct task *added = builder->program->sections[builder->program->origin.section].last_task;
+    added->as_matmul = describe_matmul(builder, factors, views, output);
+    return added->as_matmul ? output : NULL;
 }
 
 static struct expr *multiply_in_tiles(struct builder *builder, const struct factor *factors,
                                       const struct view *views, const struct shape *shape)
 {
-    enum dtype dtype = factors[A].stack->dtype;
-    struct expr *output = lower_output(builder, dtype, shape);
-    struct access *inputs =
-        arena_allocate(&builder->program->arena, 2 * sizeof *inputs, builder->error);
-    if (!output || !inputs)
-        return NULL;
-    for (int i = A; i <= B; i++) {
-        inputs[i] = (struct access){factors[i].stack->input.value, dtype};
-        for (int axis = 0; axis < MATMUL_RANK; axis++)
-            inputs[i].strides[axis] = views[i].strides[axis];
-    }
-    struct task task = {
-        .kind = TASK_MATMUL,
-        .options = builder->options,
-        .output = output->input.value,
-        .dtype = dtype,
-        .space = views[A].shape,
-        .kept = {MATMUL_BATCH, MATMUL_DEPTH, shape_elements(shape)},
-        .reduced = {MATMUL_DEPTH, MATMUL_RANK, factors[A].depth},
-        .input_count = 2,
-        .inputs = inputs,
-    };
-    return program_add_task(builder->program, &task, builder->error) ? output : NULL;
+    struct expr *output = lower_output(builder, factors[A].stack->dtype, shape);
+    struct task *task = describe_matmul(builder, factors, views, output);
+    return task && program_add_task(builder->program, task, builder->error) ? output : NULL;
 }
 
 /* Whether tiles would be mostly empty. Libraries have their own ways with a float vector. */

@@ -129,7 +129,8 @@ struct task {
 
     enum reducer reducer;
     uint64_t identity;
-    struct formula finish; /* its one input is the reducer's result */
+    struct formula finish;        /* its one input is the reducer's result */
+    const struct task *as_matmul; /* of a thin product of floats: a backend may do either */
 
     struct bins bins;
     bool gives_indices;  /* a sort does */
