@@ -110,6 +110,7 @@ def _all_rows() -> list[AgainstNumpy]:
     a, b = (Input(name, "float32", (2048, 2048)) for name in "ab")
     c, d = (Input(name, "float64", (2048, 2048)) for name in "cd")
     e, f = (Input(name, "int32", (384, 384), -1000, 1000) for name in "ef")
+    g, h = (Input(name, "float32", (LENGTH // 64, 4, 4)) for name in "gh")
     generator = np.random.default_rng()
 
     def product(left: Input, right: Input) -> tuple[Json, tuple[Input, ...], Callable[..., Any]]:
@@ -166,6 +167,7 @@ def _all_rows() -> list[AgainstNumpy]:
         row("cpu-matmul-float64", *product(c, d), 1e-13),
         row("cpu-matmul-int32", *product(e, f)),
         row("cpu-matmul-vector", *product(m, r), 1e-5),
+        row("cpu-matmul-batch", *product(g, h), 1e-5),
     ]
     # fmt: on
 
