@@ -14,6 +14,7 @@
 
 #define MAX_OUTPUTS_PER_SLICE 65536
 #define MAX_COLUMNS 4096
+#define DOT_BLOCK 1024
 #define PIECES_PER_SLICE 64
 #define MIN_TERMS_PER_PIECE 8192
 #define MIN_ROWS_PER_PIECE 32
@@ -57,13 +58,37 @@ static bool is_settled(const struct task *task, const void *state)
            *(const uint8_t *)state != task->identity;
 }
 
+/* The float32 input that is widened to give a factor of the terms, or NULL if there is none. */
+static const struct access *dot_factor(const struct task *task, int n)
+{
+    const struct instruction *code = task->body.code;
+    const struct instruction *product = &code[task->body.length - 1];
+    if (task->reducer != REDUCER_SUM || product->function != FUNCTION_MULTIPLY ||
+        product->dtype != DTYPE_FLOAT64 || code[product->operands[n]].function != FUNCTION_CAST)
+        return NULL;
+    const struct instruction *input = &code[code[product->operands[n]].operands[0]];
+    bool is_narrow = input->function == FUNCTION_INPUT && input->dtype == DTYPE_FLOAT32;
+    return is_narrow ? &task->inputs[input->operands[0]] : NULL;
+}
+
+/* A dot product takes one loop, where its formula and its reducer would take four. */
+static void add_products(const struct task *task, const struct launch *launch,
+                         const struct run *run, void *sum)
+{
+    float buffers[2][DOT_BLOCK];
+    const float *a = gather_run(task, dot_factor(task, 0), launch->values, run, buffers[0]);
+    const float *b = gather_run(task, dot_factor(task, 1), launch->values, run, buffers[1]);
+    *(double *)sum += reducer_dot(a, b, run->count);
+}
+
 /* One output. Where sums round, its blocks are dealt out to lanes, which merge pairwise. */
 static void reduce_row(const struct cpu_step *step, const struct launch *launch, char *frame,
                        const struct tile *piece, void *state)
 {
     const struct task *task = step->step.task;
     const struct reducer_loops *loops = loops_of(task);
-    int block = routine_block(step->body);
+    bool is_dot = dot_factor(task, 0) && dot_factor(task, 1);
+    int block = is_dot ? DOT_BLOCK : routine_block(step->body);
     int64_t length = piece->reduced_end - piece->reduced_begin;
     bool has_lanes =
         length > block && (task->reducer == REDUCER_SUM || task->reducer == REDUCER_DEVIATIONS);
@@ -74,9 +99,13 @@ static void reduce_row(const struct cpu_step *step, const struct launch *launch,
     for (int lane = 0; run.reduced < piece->reduced_end && !is_settled(task, lanes);
          run.reduced += block) {
         run.count = (int)smaller(block, piece->reduced_end - run.reduced);
-        const void *terms = routine_run(step->body, frame, launch->values, &run, NULL);
-        loops->add_run(lanes + lane * loops->state_bytes, task->identity, terms, run.reduced,
-                       run.count);
+        char *into = lanes + lane * loops->state_bytes;
+        if (is_dot)
+            add_products(task, launch, &run, into);
+        else
+            loops->add_run(into, task->identity,
+                           routine_run(step->body, frame, launch->values, &run, NULL), run.reduced,
+                           run.count);
         lane = lane + 1 < width ? lane + 1 : 0;
     }
     for (; width > 1; width -= width / 2)

@@ -160,3 +160,17 @@ const struct reducer_loops *reducer_loops_find(enum reducer reducer, enum dtype 
 {
     return &loops[reducer][terms == DTYPE_BOOL ? DTYPE_UINT8 : terms];
 }
+
+VECTORIZED double reducer_dot(const float *a, const float *b, int count)
+{
+    enum { WIDTH = LANES(double) };
+    double sums[WIDTH] = {0};
+    for (; count >= WIDTH; count -= WIDTH, a += WIDTH, b += WIDTH) {
+        UNROLL(4)
+        for (int n = 0; n < WIDTH; n++)
+            sums[n] += (double)a[n] * b[n];
+    }
+    for (int n = 0; n < count; n++)
+        sums[n] += (double)a[n] * b[n];
+    return SUM_FLOAT64_of(0, sums, WIDTH).value;
+}

@@ -15,3 +15,6 @@ struct reducer_loops {
 };
 
 const struct reducer_loops *reducer_loops_find(enum reducer reducer, enum dtype terms);
+
+/* The sum of their products, which are exact. */
+double reducer_dot(const float *a, const float *b, int count);

@@ -109,3 +109,10 @@ def test_a_lone_extreme_is_found_anywhere_in_a_block(cpu, dtype):
     for rows in (a, long_rows):
         for expr in ("argmax(a, axis=1)", "any(a, axis=1)", "all(a == 0, axis=1)"):
             assert_same(cpu.evaluate(expr, a=rows), evaluate(expr, a=rows))
+
+
+@pytest.mark.parametrize("expr", ["dot(a[0], a[1])", "dot(a[0, ::2], a[1, ::-2])"])
+def test_dot_multiplies_float32_exactly(cpu, expr):
+    """The products need more digits than float32 has, and the sum needs fewer than float64."""
+    a = whole("float32", (2, 5003), -(2**20), 2**20)
+    assert_same(cpu.evaluate(expr, a=a), evaluate(expr, a=a.astype("float64")).astype("float32"))
