@@ -9,6 +9,7 @@ target_sources(api PRIVATE
     csv/names.c
     csv/notation.c
     csv/options.c
+    csv/plain.c
     csv/reader.c
     csv/rows.c
     csv/sample.c
@@ -21,6 +22,7 @@ target_sources(api PRIVATE
     format.c
     json_list.c
     json_parser.c
+    json_plain.c
     json_reader.c
     json_words.c
     json_writer.c

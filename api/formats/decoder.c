@@ -92,7 +92,7 @@ static bool ignore_event(void *context, const struct json_event *event, struct e
 static bool is_json(const struct buffer *text)
 {
     struct error error = {0};
-    struct json_parser *parser = json_parser_create(ignore_event, NULL, &error);
+    struct json_parser *parser = json_parser_create(ignore_event, NULL, NULL, &error);
     bool is_valid = parser && json_parser_feed(parser, text->data, text->length, &error) &&
                     json_parser_finish(parser, &error);
     json_parser_destroy(parser);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/formats/number_scan.h"
+#include "api/formats/json_scan.h"
 
 /* A word is a run of anything but blanks, quotes and punctuation: a number, or a literal. */
 enum scan { SCAN_BETWEEN, SCAN_WORD, SCAN_STRING, SCAN_ESCAPE };
@@ -35,6 +35,7 @@ static const char *const expected_text[] = {
 
 struct json_parser {
     json_listener *listener;
+    json_skimmer *skimmer;
     void *context;
 
     struct json_place place; /* of the next byte */
@@ -88,9 +89,14 @@ static bool emit(struct json_parser *parser, struct json_event event, struct err
     return parser->listener(parser->context, &event, error);
 }
 
+static bool expects_value(const struct json_parser *parser)
+{
+    return parser->expect == EXPECT_VALUE || parser->expect == EXPECT_FIRST_ITEM;
+}
+
 static bool take_value(struct json_parser *parser, struct json_event event, struct error *error)
 {
-    if (parser->expect != EXPECT_VALUE && parser->expect != EXPECT_FIRST_ITEM)
+    if (!expects_value(parser))
         return refuse_token(parser, error);
     parser->expect = parser->after_value[parser->depth];
     return emit(parser, event, error);
@@ -135,32 +141,10 @@ static bool take_punctuation(struct json_parser *parser, char mark, struct error
 
 /* Words and strings */
 
-static bool is_digit(char byte)
-{
-    return byte >= '0' && byte <= '9';
-}
-
-/*
- * The length of the number that starts the text, or 0. Strict, because a reader that took leading
- * zeros would see two values in [1,000].
- */
-static inline size_t scan_number(const char *text, size_t length, struct scalar *scalar)
-{
-    length = number_scan(text, length, '.', scalar);
-    const char *end = text + length;
-    const char *first = text + (*text == '-');
-    if (length == 0 || !is_digit(*first) ||
-        (first + 1 < end && *first == '0' && is_digit(first[1])))
-        return 0;
-    const char *point =
-        scalar->kind == SCALAR_REAL ? memchr(first, '.', (size_t)(end - first)) : NULL;
-    return point && (point + 1 == end || !is_digit(point[1])) ? 0 : length;
-}
-
 static bool parse_word(const char *word, size_t length, struct json_event *event)
 {
     event->kind = EVENT_SCALAR;
-    if (scan_number(word, length, &event->scalar) == length)
+    if (json_scan_number(word, length, &event->scalar) == length)
         return true;
     if (strcmp(word, "true") == 0 || strcmp(word, "false") == 0)
         event->scalar = scalar_bool(*word == 't');
@@ -301,47 +285,50 @@ static bool scan_byte(struct json_parser *parser, char byte, struct error *error
     }
 }
 
-static bool ends_item(char byte)
+/* Inside a list, passes blanks, commas and the items that the skimmer takes. */
+static const char *skim(struct json_parser *parser, const char *next, const char *end)
 {
-    return byte == ',' || byte == ']' || byte == ' ' || byte == '\n' || byte == '\r';
-}
-
-/*
- * The bulk of an array is numbers and commas, which are read here where they lie. Stops at anything
- * else, and at a number that the next piece may go on with.
- */
-static bool scan_items(struct json_parser *parser, const char **next, const char *end,
-                       struct error *error)
-{
-    struct json_event event = {.kind = EVENT_SCALAR, .depth = parser->depth, .text = ""};
-    for (size_t length = 0; *next < end; *next += length, parser->place.column += (int64_t)length) {
+    for (size_t length = 0; next < end; next += length) {
         length = 1;
-        if (**next == ' ')
-            continue;
-        if (parser->expect == EXPECT_NEXT_ITEM && **next == ',') {
+        if (*next == ',' && parser->expect == EXPECT_NEXT_ITEM) {
             parser->expect = EXPECT_VALUE;
-            continue;
+        } else if (!json_is_blank(*next)) {
+            if (!expects_value(parser))
+                break;
+            length = parser->skimmer(parser->context, next, (size_t)(end - next));
+            if (length == 0)
+                break;
+            parser->expect = EXPECT_NEXT_ITEM;
         }
-        if (parser->expect != EXPECT_VALUE && parser->expect != EXPECT_FIRST_ITEM)
-            break;
-        length = scan_number(*next, (size_t)(end - *next), &event.scalar);
-        if (length == 0 || *next + length == end || !ends_item((*next)[length]))
-            break;
-        event.place = parser->place;
-        parser->expect = parser->after_value[parser->depth];
-        if (!parser->listener(parser->context, &event, error))
-            return false;
     }
-    return true;
+    return next;
 }
 
-struct json_parser *json_parser_create(json_listener *listener, void *context, struct error *error)
+static void pass_text(struct json_place *place, const char *next, const char *end)
+{
+    for (const char *feed; next < end && (feed = memchr(next, '\n', (size_t)(end - next)));
+         next = feed + 1)
+        *place = (struct json_place){place->line + 1, 1};
+    place->column += end - next;
+}
+
+static bool may_skim(const struct json_parser *parser)
+{
+    return parser->skimmer && parser->scan == SCAN_BETWEEN &&
+           parser->after_value[parser->depth] == EXPECT_NEXT_ITEM;
+}
+
+struct json_parser *json_parser_create(json_listener *listener, json_skimmer *skimmer,
+                                       void *context, struct error *error)
 {
     struct json_parser *parser = allocate_zeroed(sizeof *parser, error);
     if (!parser)
         return NULL;
-    *parser = (struct json_parser){
-        .listener = listener, .context = context, .place = {1, 1}, .after_value = {EXPECT_END}};
+    *parser = (struct json_parser){.listener = listener,
+                                   .skimmer = skimmer,
+                                   .context = context,
+                                   .place = {1, 1},
+                                   .after_value = {EXPECT_END}};
     return parser;
 }
 
@@ -349,8 +336,11 @@ bool json_parser_feed(struct json_parser *parser, const char *bytes, size_t leng
                       struct error *error)
 {
     for (const char *next = bytes, *end = bytes + length; next < end; next++) {
-        if (parser->scan == SCAN_BETWEEN && !scan_items(parser, &next, end, error))
-            return false;
+        if (may_skim(parser)) {
+            const char *start = next;
+            next = skim(parser, next, end);
+            pass_text(&parser->place, start, next);
+        }
         if (next == end)
             break;
         if (!scan_byte(parser, *next, error))

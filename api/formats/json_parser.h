@@ -37,9 +37,17 @@ struct json_event {
 
 typedef bool json_listener(void *context, const struct json_event *event, struct error *error);
 
+/*
+ * Is offered the text where a list's item starts. It may take whole items, with the commas and
+ * blanks between them, and returns the count of bytes that it took. Those make no events.
+ */
+typedef size_t json_skimmer(void *context, const char *text, size_t length);
+
 struct json_parser;
 
-struct json_parser *json_parser_create(json_listener *listener, void *context, struct error *error);
+/* The skimmer may be NULL. */
+struct json_parser *json_parser_create(json_listener *listener, json_skimmer *skimmer,
+                                       void *context, struct error *error);
 /* A syntax error is ERROR_INVALID_JSON, with its line and column. */
 bool json_parser_feed(struct json_parser *parser, const char *bytes, size_t length,
                       struct error *error);

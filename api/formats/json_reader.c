@@ -5,6 +5,7 @@
 
 #include "api/formats/codec.h"
 #include "api/formats/json_parser.h"
+#include "api/formats/json_plain.h"
 #include "api/formats/nested.h"
 #include "api/formats/spool.h"
 #include "gpu/core/macros.h"
@@ -146,14 +147,15 @@ static bool route_event(struct reader *reader, const struct json_event *event, s
     return !reader->handler || reader->handler(reader, event, error);
 }
 
-/* Nearly every event is a number of the data, which goes the short way. */
 static bool take_event(void *context, const struct json_event *event, struct error *error)
 {
+    return route_event(context, event, error) || json_blame_place(event->place, error);
+}
+
+static size_t skim_items(void *context, const char *text, size_t length)
+{
     struct reader *reader = context;
-    bool is_item = event->kind == EVENT_SCALAR && reader->handler == take_data && reader->has_data;
-    bool ok = is_item ? nested_value(reader->nested, &event->scalar, error)
-                      : route_event(reader, event, error);
-    return ok || json_blame_place(event->place, error);
+    return reader->handler == take_data ? json_plain_read_items(reader->nested, text, length) : 0;
 }
 
 static void destroy(void *context)
@@ -170,7 +172,7 @@ static void *create(const struct format_hints *hints, struct array_sink sink, st
     if (!reader)
         return NULL;
     *reader = (struct reader){.hints = *hints, .sink = sink, .handler = take_data};
-    reader->parser = json_parser_create(take_event, reader, error);
+    reader->parser = json_parser_create(take_event, skim_items, reader, error);
     reader->nested = nested_create(error);
     if (!reader->parser || !reader->nested) {
         destroy(reader);

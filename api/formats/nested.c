@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "api/formats/number_scan.h"
+#include "api/formats/number_store.h"
 #include "api/formats/number_text.h"
 #include "api/formats/spool.h"
 
@@ -18,9 +18,10 @@ enum value_kind {
     VALUE_NATURAL,  /* 0 to 2^63 - 1 */
     VALUE_UNSIGNED, /* 2^63 to 2^64 - 1 */
     VALUE_ROUNDED,  /* an integer beyond 64 bits, kept as a double */
-    VALUE_REAL,
-    VALUE_KIND_COUNT
+    VALUE_REAL
 };
+
+#define INT64_KINDS (1U << VALUE_BOOL | 1U << VALUE_NEGATIVE | 1U << VALUE_NATURAL)
 
 union value {
     uint64_t bits;
@@ -40,7 +41,8 @@ struct nested {
     int depth;
     int64_t position[SHAPE_MAX_RANK]; /* the items finished in each open list */
     int64_t count;
-    bool seen[VALUE_KIND_COUNT];
+    unsigned kinds_seen;
+    uint64_t magnitude_bits; /* of all values ORed together, the negative ones inverted */
     struct spool full_blocks;
     struct block *last;
 };
@@ -80,10 +82,10 @@ void nested_destroy(struct nested *nested)
     free(nested);
 }
 
-static void finish_item(struct nested *nested)
+static void finish_items(struct nested *nested, int count)
 {
     if (nested->depth > 0)
-        nested->position[nested->depth - 1]++;
+        nested->position[nested->depth - 1] += count;
 }
 
 bool nested_open(struct nested *nested, struct error *error)
@@ -112,33 +114,48 @@ bool nested_close(struct nested *nested, struct error *error)
                     ", and those before it have length %" PRId64,
                     position_text(nested->position, nested->depth).text, length, *extent);
     *extent = length;
-    finish_item(nested);
+    finish_items(nested, 1);
     return true;
 }
 
-static enum value_kind kind_of(const struct scalar *value)
+static enum value_kind pack(const struct scalar *scalar, union value *value)
 {
-    if (value->kind != SCALAR_INTEGER)
-        return value->kind == SCALAR_BOOL ? VALUE_BOOL : VALUE_REAL;
-    if (value->integer == (int64_t)value->integer)
-        return (int64_t)value->integer < 0 ? VALUE_NEGATIVE : VALUE_NATURAL;
-    return value->integer == (uint64_t)value->integer ? VALUE_UNSIGNED : VALUE_ROUNDED;
+    if (scalar->kind == SCALAR_REAL) {
+        value->real = scalar->real;
+        return VALUE_REAL;
+    }
+    value->bits = (uint64_t)scalar->integer;
+    if (scalar->kind == SCALAR_BOOL)
+        return VALUE_BOOL;
+    if (scalar->integer == (int64_t)value->bits)
+        return (int64_t)value->bits < 0 ? VALUE_NEGATIVE : VALUE_NATURAL;
+    if (scalar->integer == value->bits)
+        return VALUE_UNSIGNED;
+    value->real = (double)scalar->integer;
+    return VALUE_ROUNDED;
 }
 
-static void block_append(struct block *block, enum value_kind kind, const struct scalar *value)
+/* The last block has room for them. */
+static void append(struct nested *nested, const struct scalar *values, int count)
 {
-    int index = block->count++;
-    block->kinds[index] = (uint8_t)kind;
-    block->kinds_seen |= 1U << kind;
-    if (kind == VALUE_REAL)
-        block->values[index].real = value->real;
-    else if (kind == VALUE_ROUNDED)
-        block->values[index].real = (double)value->integer;
-    else
-        block->values[index].bits = (uint64_t)value->integer;
+    struct block *block = nested->last;
+    unsigned kinds_seen = 0;
+    uint64_t magnitude_bits = 0;
+    for (int i = 0, index = block->count; i < count; i++, index++) {
+        enum value_kind kind = pack(&values[i], &block->values[index]);
+        uint64_t bits = block->values[index].bits;
+        magnitude_bits |= (int64_t)bits < 0 ? ~bits : bits;
+        block->kinds[index] = (uint8_t)kind;
+        kinds_seen |= 1U << kind;
+    }
+    block->count += count;
+    block->kinds_seen |= kinds_seen;
+    nested->count += count;
+    nested->kinds_seen |= kinds_seen;
+    nested->magnitude_bits |= magnitude_bits;
 }
 
-static struct scalar block_value(const struct block *block, int index)
+static inline struct scalar block_value(const struct block *block, int index)
 {
     union value value = block->values[index];
     switch (block->kinds[index]) {
@@ -186,23 +203,42 @@ bool nested_value(struct nested *nested, const struct scalar *value, struct erro
                     position_text(nested->position, nested->depth).text);
     if (nested->count % BLOCK_VALUES == 0 && !start_block(nested, error))
         return false;
-
-    enum value_kind kind = kind_of(value);
-    block_append(nested->last, kind, value);
-    nested->seen[kind] = true;
-    nested->count++;
-    finish_item(nested);
+    append(nested, value, 1);
+    finish_items(nested, 1);
     return true;
+}
+
+struct nested_room nested_room(const struct nested *nested, int most_values)
+{
+    if (!nested->last)
+        return (struct nested_room){0};
+    int values = (int)smaller(most_values, BLOCK_VALUES - nested->last->count);
+    if (nested->depth == nested->shape.rank)
+        return (struct nested_room){values};
+    int64_t length = nested->shape.extents[nested->depth];
+    if (nested->depth + 1 < nested->shape.rank || length < 1 || length > values)
+        return (struct nested_room){0};
+    return (struct nested_room){values / (int)length, (int)length};
+}
+
+void nested_fill(struct nested *nested, struct nested_room room, const struct scalar *values)
+{
+    append(nested, values, room.items * (int)larger(room.row_length, 1));
+    finish_items(nested, room.items);
+}
+
+static bool has_seen(const struct nested *nested, enum value_kind kind)
+{
+    return nested->kinds_seen & 1U << kind;
 }
 
 static enum dtype inferred_dtype(const struct nested *nested)
 {
-    const bool *seen = nested->seen;
-    if (nested->count == 0 || seen[VALUE_REAL] || seen[VALUE_ROUNDED])
+    if (nested->count == 0 || has_seen(nested, VALUE_REAL) || has_seen(nested, VALUE_ROUNDED))
         return DTYPE_FLOAT64;
-    if (seen[VALUE_UNSIGNED])
-        return seen[VALUE_NEGATIVE] ? DTYPE_FLOAT64 : DTYPE_UINT64;
-    return seen[VALUE_NEGATIVE] || seen[VALUE_NATURAL] ? DTYPE_INT64 : DTYPE_BOOL;
+    if (has_seen(nested, VALUE_UNSIGNED))
+        return has_seen(nested, VALUE_NEGATIVE) ? DTYPE_FLOAT64 : DTYPE_UINT64;
+    return nested->kinds_seen == 1U << VALUE_BOOL ? DTYPE_BOOL : DTYPE_INT64;
 }
 
 /* Lists cannot show the extents that follow a zero. */
@@ -250,16 +286,24 @@ static bool refuse_value(const struct nested *nested, int64_t index, struct scal
 static bool is_ready(const struct block *block, enum dtype dtype)
 {
     static const unsigned ready_kinds[DTYPE_COUNT] = {
-        [DTYPE_INT64] = 1U << VALUE_BOOL | 1U << VALUE_NEGATIVE | 1U << VALUE_NATURAL,
+        [DTYPE_INT64] = INT64_KINDS,
         [DTYPE_UINT64] = 1U << VALUE_BOOL | 1U << VALUE_NATURAL | 1U << VALUE_UNSIGNED,
         [DTYPE_FLOAT64] = 1U << VALUE_ROUNDED | 1U << VALUE_REAL,
     };
     return (block->kinds_seen & ~ready_kinds[dtype]) == 0;
 }
 
+/* Whether the values are integers that fit. Every range is one of whole bits, so this is exact. */
+static bool integers_fit(const struct nested *nested, const struct number_type *type)
+{
+    return (nested->kinds_seen & ~INT64_KINDS) == 0 && nested->magnitude_bits <= type->highest &&
+           (type->lowest < 0 || !has_seen(nested, VALUE_NEGATIVE));
+}
+
 static bool check_values(const struct nested *nested, enum dtype dtype, struct error *error)
 {
-    if (dtype_is_float(dtype) || dtype == inferred_dtype(nested))
+    const struct number_type type = number_type(dtype);
+    if (type.is_float || dtype == inferred_dtype(nested) || integers_fit(nested, &type))
         return true;
     struct block storage;
     for (int64_t first = 0; first < nested->count; first += BLOCK_VALUES) {
@@ -268,7 +312,7 @@ static bool check_values(const struct nested *nested, enum dtype dtype, struct e
             return false;
         for (int i = 0; i < block->count; i++) {
             struct scalar value = block_value(block, i);
-            if (block->kinds[i] == VALUE_ROUNDED || !scalar_fits(value, dtype))
+            if (block->kinds[i] == VALUE_ROUNDED || !number_fits(&value, &type))
                 return refuse_value(nested, first + i, value, dtype, error);
         }
     }
@@ -278,14 +322,20 @@ static bool check_values(const struct nested *nested, enum dtype dtype, struct e
 static bool write_block(const struct block *block, enum dtype dtype, struct array_sink sink,
                         struct error *error)
 {
-    size_t size = (size_t)dtype_size(dtype);
-    size_t length = (size_t)block->count * size;
+    const struct number_type type = number_type(dtype);
+    size_t length = (size_t)block->count * type.size;
     if (is_ready(block, dtype))
         return sink.write(sink.context, block->values, length, error);
     char elements[sizeof block->values];
-    for (int i = 0; i < block->count; i++) {
-        struct scalar value = block_value(block, i);
-        number_store(&value, dtype, elements + (size_t)i * size);
+    if (is_ready(block, DTYPE_INT64)) {
+        for (int i = 0; i < block->count; i++)
+            number_store_integer((int64_t)block->values[i].bits, &type,
+                                 elements + (size_t)i * type.size);
+    } else {
+        for (int i = 0; i < block->count; i++) {
+            struct scalar value = block_value(block, i);
+            number_store(&value, &type, elements + (size_t)i * type.size);
+        }
     }
     return sink.write(sink.context, elements, length, error);
 }

@@ -10,10 +10,8 @@
 #include "api/formats/powers.h"
 #include "gpu/core/macros.h"
 
-/* Any so many digits fit in 64 bits. */
-#define MAX_DIGITS 19
 #define SHORT_DIGITS 1000000000000
-#define MAX_EXPONENT (DBL_MAX_10_EXP - MAX_DIGITS)
+#define MAX_EXPONENT (DBL_MAX_10_EXP - NUMBER_MAX_DIGITS)
 /* More than the product's error, in units of its last bit. */
 #define TIE_MARGIN 4
 #define EACH_BYTE(byte) (UINT64_MAX / 0xff * (byte))
@@ -26,7 +24,7 @@ struct cursor {
 
 static bool at_digit(const struct cursor *cursor)
 {
-    return cursor->next < cursor->end && *cursor->next >= '0' && *cursor->next <= '9';
+    return cursor->next < cursor->end && is_digit(*cursor->next);
 }
 
 static bool accept(struct cursor *cursor, char wanted)
@@ -40,7 +38,7 @@ static bool accept(struct cursor *cursor, char wanted)
 static inline bool accept_sign(struct cursor *cursor)
 {
     char byte = cursor->next < cursor->end ? *cursor->next : '\0';
-    cursor->next += (byte == '-') | (byte == '+'); /* no branch, since signs come at random */
+    cursor->next += is_sign(byte);
     return byte == '-';
 }
 
@@ -61,7 +59,7 @@ static inline bool accept_eight_digits(struct cursor *cursor, uint64_t *value)
     return true;
 }
 
-/* The value wraps around beyond MAX_DIGITS. Returns the count of digits. */
+/* The value wraps around beyond NUMBER_MAX_DIGITS. Returns the count of digits. */
 static inline ptrdiff_t accept_digits(struct cursor *cursor, uint64_t *value)
 {
     const char *start = cursor->next;
@@ -144,12 +142,12 @@ static size_t scan_slowly(const char *text, size_t length, char point, struct sc
     return scalar_parse(copy, scalar) ? length : 0;
 }
 
-size_t number_scan(const char *text, size_t length, char point, struct scalar *scalar)
+size_t number_scan_tail(const char *text, size_t length, char point, struct number_head head,
+                        struct scalar *scalar)
 {
-    struct cursor cursor = {text, text + length};
-    bool is_negative = accept_sign(&cursor);
-    uint64_t digits = 0;
-    ptrdiff_t count = accept_digits(&cursor, &digits);
+    struct cursor cursor = {text + head.length, text + length};
+    uint64_t digits = head.digits;
+    ptrdiff_t count = (ptrdiff_t)head.length - is_sign(*text);
     bool has_point = accept(&cursor, point);
     ptrdiff_t exponent = has_point ? -accept_digits(&cursor, &digits) : 0;
     count -= exponent;
@@ -161,12 +159,13 @@ size_t number_scan(const char *text, size_t length, char point, struct scalar *s
         return 0;
 
     double value = 0;
-    bool fits = count <= MAX_DIGITS ||
-                count - leading_zeros((struct cursor){text, cursor.next}, point) <= MAX_DIGITS;
+    bool fits =
+        count <= NUMBER_MAX_DIGITS ||
+        count - leading_zeros((struct cursor){text, cursor.next}, point) <= NUMBER_MAX_DIGITS;
     if (!fits || (is_real && !round_quickly(digits, exponent, &value)))
         return scan_slowly(text, length, point, scalar);
     /* Member by member: copying a whole scalar that was just built stalls the processor. */
-    int sign = 1 - 2 * is_negative;
+    int sign = 1 - 2 * (*text == '-');
     scalar->kind = is_real ? SCALAR_REAL : SCALAR_INTEGER;
     if (is_real)
         scalar->real = sign * value;

@@ -4,9 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "gpu/core/half.h"
-
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "elements are stored low byte first");
+#include "gpu/core/element.h"
 
 #define MAX_INTEGER_DIGITS 37
 
@@ -86,26 +84,12 @@ bool scalar_check_fit(struct scalar scalar, enum dtype dtype, struct error *erro
 
 void scalar_store(struct scalar scalar, enum dtype dtype, void *element)
 {
-    union element value = {0};
-    wide_integer integer = 0;
-    switch (dtype) {
-    case DTYPE_FLOAT16:
-        value.half = float16_from_float(float_rounded_to_odd(scalar_to_double(scalar)));
-        break;
-    case DTYPE_BFLOAT16:
-        value.half = bfloat16_from_float((float)scalar_to_double(scalar));
-        break;
-    case DTYPE_FLOAT32:
-        value.float32 = (float)scalar_to_double(scalar);
-        break;
-    case DTYPE_FLOAT64:
-        value.float64 = scalar_to_double(scalar);
-        break;
-    default:
-        scalar_to_integer(scalar, &integer);
-        value.bits = (uint64_t)integer;
-    }
-    memcpy(element, &value, (size_t)dtype_size(dtype));
+    wide_integer bits = 0;
+    if (dtype_is_float(dtype))
+        bits = element_of_real(scalar_to_double(scalar), dtype);
+    else
+        scalar_to_integer(scalar, &bits);
+    element_store((uint64_t)bits, (size_t)dtype_size(dtype), element);
 }
 
 struct scalar scalar_load(enum dtype dtype, const void *element)

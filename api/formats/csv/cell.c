@@ -6,7 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "api/formats/number_scan.h"
 #include "gpu/core/macros.h"
 
 #define MINUS_SIGN "\xe2\x88\x92"
@@ -68,15 +67,6 @@ static size_t move_digits(struct cell *rest, char **end)
     return count;
 }
 
-static inline bool read_plain(const char *text, size_t length, char decimal, struct scalar *value)
-{
-    if (length == 0 || number_scan(text, length, decimal, value) != length)
-        return false;
-    if (value->kind == SCALAR_INTEGER && value->integer == 0 && *text == '-')
-        *value = scalar_real(-0.0);
-    return true;
-}
-
 /* A number as a spreadsheet shows it: with a typographic minus, or marks between thousands. */
 static bool read_dressed(struct cell rest, struct notation notation, struct scalar *value)
 {
@@ -96,13 +86,11 @@ static bool read_dressed(struct cell rest, struct notation notation, struct scal
             return false;
     }
     end = mempcpy(end, rest.text, rest.length);
-    return read_plain(plain, (size_t)(end - plain), notation.decimal, value);
+    return cell_read_bare(plain, (size_t)(end - plain), notation.decimal, value);
 }
 
-enum cell_kind cell_read(struct cell cell, struct notation notation, struct scalar *value)
+enum cell_kind cell_read_other(struct cell cell, struct notation notation, struct scalar *value)
 {
-    if (read_plain(cell.text, cell.length, notation.decimal, value))
-        return CELL_NUMBER;
     *value = scalar_real(NAN);
     if (cell.length == 0)
         return CELL_EMPTY;
@@ -119,7 +107,7 @@ enum cell_kind cell_read(struct cell cell, struct notation notation, struct scal
 bool cell_is_number(struct cell cell, struct notation notation)
 {
     struct scalar value;
-    return read_plain(cell.text, cell.length, notation.decimal, &value) ||
+    return cell_read_bare(cell.text, cell.length, notation.decimal, &value) ||
            read_dressed(cell, notation, &value);
 }
 

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "gpu/core/scalar.h"
+#include "api/formats/number_scan.h"
 
 /* Inside the quotes, if it had any, and without blanks around it. It has no NUL after it. */
 struct cell {
@@ -25,8 +25,33 @@ struct notation {
     bool has_groups; /* the other mark may stand between thousands */
 };
 
+/* number_scan, except that -0 keeps its sign. */
+static inline size_t cell_scan_number(const char *text, size_t length, char decimal,
+                                      struct scalar *value)
+{
+    length = number_scan(text, length, decimal, value);
+    if (length > 1 && value->kind == SCALAR_INTEGER && value->integer == 0 && *text == '-')
+        *value = scalar_real(-0.0);
+    return length;
+}
+
+static inline bool cell_read_bare(const char *text, size_t length, char decimal,
+                                  struct scalar *value)
+{
+    return length > 0 && cell_scan_number(text, length, decimal, value) == length;
+}
+
+/* cell_read, for a cell that is no bare number. */
+enum cell_kind cell_read_other(struct cell cell, struct notation notation, struct scalar *value);
+
 /* The value of a cell that is missing or empty is NaN. */
-enum cell_kind cell_read(struct cell cell, struct notation notation, struct scalar *value);
+static inline enum cell_kind cell_read(struct cell cell, struct notation notation,
+                                       struct scalar *value)
+{
+    return cell_read_bare(cell.text, cell.length, notation.decimal, value)
+               ? CELL_NUMBER
+               : cell_read_other(cell, notation, value);
+}
 
 bool cell_is_number(struct cell cell, struct notation notation);
 /* Its kind, in whichever notation makes it a number. */

@@ -6,7 +6,7 @@
 
 #include "api/formats/codec.h"
 #include "api/formats/csv/detect.h"
-#include "api/formats/number_scan.h"
+#include "api/formats/csv/plain.h"
 #include "api/formats/spool.h"
 
 /* The sample is full at so many rows, or at so many bytes if those have a few rows. */
@@ -14,12 +14,14 @@
 #define SAMPLE_BYTES (256 * KIB)
 #define SAMPLE_FEW_ROWS 4
 #define BATCH_BYTES (32 * KIB)
+/* Where no plain line was found, so much text goes the long way before the next try. */
+#define RETRY_BYTES (4 * KIB)
 
 struct reader {
     const struct format_hints *hints;
     struct csv_options options; /* the request's, joined by the text's own sep= */
     struct array_sink sink;
-    enum dtype dtype;
+    struct number_type type;
     struct line_cutter cutter;
     struct sample_text sample;
     int sample_rows;
@@ -102,10 +104,10 @@ static bool check_missing(const struct reader *reader, struct error *error)
 {
     if (reader->options.missing == CSV_MISSING_ERROR)
         return fail(error, ERROR_INVALID_DATA, "the value is missing, and missing=error");
-    return reader->options.missing == CSV_MISSING_DROP || dtype_is_float(reader->dtype) ||
+    return reader->options.missing == CSV_MISSING_DROP || reader->type.is_float ||
            fail(error, ERROR_INVALID_DATA,
                 "the value is missing, and %s has no NaN; say missing=drop, or use a float dtype",
-                dtype_name(reader->dtype));
+                dtype_name(reader->type.dtype));
 }
 
 static bool read_cell(struct reader *reader, const struct row *row, int column, char *element,
@@ -120,10 +122,10 @@ static bool read_cell(struct reader *reader, const struct row *row, int column, 
     reader->report.missing_cells += is_missing;
     if (is_missing && !check_missing(reader, error))
         return false;
-    if (reader->dtype != DTYPE_FLOAT64 && !scalar_fits(value, reader->dtype))
+    if (!number_fits(&value, &reader->type))
         return is_missing || fail(error, ERROR_INVALID_DATA, "%s does not fit %s",
-                                  cell_text(cell).text, dtype_name(reader->dtype));
-    number_store(&value, reader->dtype, element);
+                                  cell_text(cell).text, dtype_name(reader->type.dtype));
+    number_store(&value, &reader->type, element);
     return true;
 }
 
@@ -141,7 +143,7 @@ static bool read_row(struct reader *reader, const struct row *row, struct error 
     if (row->count < reader->table.width || row->filled > reader->table.width)
         return refuse_ragged(reader, row, error);
 
-    size_t size = (size_t)dtype_size(reader->dtype);
+    size_t size = reader->type.size;
     size_t length = (size_t)choice->count * size;
     char *element = buffer_extend(&reader->batch, length);
     if (!element)
@@ -194,6 +196,31 @@ static bool read_line(void *context, struct line line, struct error *error)
         return read_held_rows(reader, error) && read_row(reader, &splitter->row, error);
     hold_or_skip(reader, &splitter->row);
     return true;
+}
+
+/* `*next` starts a line, and moves past those that are plain. */
+static bool read_plain_lines(struct reader *reader, const char **next, const char *end,
+                             struct error *error)
+{
+    if (!reader->is_detected || reader->splitter.is_inside_row || reader->held_rows > 0)
+        return true;
+    struct plain_layout layout = {reader->table.width, reader->report.delimiter,
+                                  reader->notation.decimal, reader->choice, reader->type};
+    int64_t row_bytes = layout.choice.count * (int64_t)layout.type.size;
+    for (;;) {
+        int64_t room = divide_up(BATCH_BYTES - (int64_t)reader->batch.length, row_bytes);
+        char *elements = buffer_extend(&reader->batch, (size_t)(room * row_bytes));
+        if (!elements)
+            return fail_host_memory(error);
+        int64_t rows = plain_read_lines(layout, next, end, room, elements);
+        reader->batch.length -= (size_t)((room - rows) * row_bytes);
+        reader->report.rows += rows;
+        reader->cutter.last_number += rows;
+        if (rows < room)
+            return true;
+        if (!spool_batch(reader, error))
+            return false;
+    }
 }
 
 /* Detection */
@@ -316,20 +343,34 @@ static void *create(const struct format_hints *hints, struct array_sink sink, st
 {
     struct reader *reader = allocate_zeroed(sizeof *reader, error);
     if (reader)
-        *reader = (struct reader){.hints = hints,
-                                  .options = hints->csv,
-                                  .sink = sink,
-                                  .dtype = hints->has_dtype ? hints->dtype : DTYPE_FLOAT64,
-                                  .cutter = {take_line, reader}};
+        *reader =
+            (struct reader){.hints = hints,
+                            .options = hints->csv,
+                            .sink = sink,
+                            .type = number_type(hints->has_dtype ? hints->dtype : DTYPE_FLOAT64),
+                            .cutter = {take_line, reader}};
     return reader;
 }
 
+/* The cutter gets the lines between the plain ones, and those that a piece's end cuts short. */
 static bool feed(void *context, const char *bytes, size_t length, struct error *error)
 {
     struct reader *reader = context;
     if (memchr(bytes, '\0', length))
         return codec_refuse_body("binary, not text", error);
-    return line_cutter_feed(&reader->cutter, bytes, length, error);
+    const char *next = bytes;
+    const char *end = plain_end(bytes, length);
+    for (int64_t least_bytes = 0; next < end;) {
+        const char *from = next + smaller(least_bytes, end - next - 1);
+        const char *stop = (const char *)memchr(from, '\n', (size_t)(end - from)) + 1;
+        if (!line_cutter_feed(&reader->cutter, next, (size_t)(stop - next), error))
+            return false;
+        next = stop;
+        if (!read_plain_lines(reader, &next, end, error))
+            return false;
+        least_bytes = next == stop ? RETRY_BYTES : 0;
+    }
+    return line_cutter_feed(&reader->cutter, next, (size_t)(bytes + length - next), error);
 }
 
 static bool finish(void *context, struct error *error)
@@ -344,7 +385,7 @@ static bool finish(void *context, struct error *error)
     reader->report.skipped_rows += reader->held_rows;
     if (shape_columns(&shape) != reader->choice.count)
         reader->report.names = NULL;
-    return reader->sink.begin(reader->sink.context, reader->dtype, &shape, false, error) &&
+    return reader->sink.begin(reader->sink.context, reader->type.dtype, &shape, false, error) &&
            write_elements(reader, error);
 }
 

@@ -1,0 +1,67 @@
+/* scalar_fits and scalar_store for a run of numbers, with what they ask of the dtype asked once. */
+#pragma once
+
+#include <math.h>
+
+#include "gpu/core/element.h"
+#include "gpu/core/scalar.h"
+
+struct number_type {
+    enum dtype dtype;
+    size_t size;
+    bool is_float;
+    wide_integer lowest; /* unless it is a float */
+    wide_integer highest;
+};
+
+static inline struct number_type number_type(enum dtype dtype)
+{
+    return (struct number_type){dtype, (size_t)dtype_size(dtype), dtype_is_float(dtype),
+                                scalar_lowest(dtype), scalar_highest(dtype)};
+}
+
+/* Whether the value is whole and int64 holds it, for 3.0 as for 3. */
+static inline bool number_to_int64(const struct scalar *value, int64_t *integer)
+{
+    if (value->kind != SCALAR_REAL) {
+        *integer = (int64_t)value->integer;
+        return *integer == value->integer;
+    }
+    *integer = fabs(value->real) < 0x1p63 ? (int64_t)value->real : 0;
+    return (double)*integer == value->real;
+}
+
+static inline bool number_fits(const struct scalar *value, const struct number_type *type)
+{
+    int64_t integer = 0;
+    if (type->is_float)
+        return true;
+    if (number_to_int64(value, &integer))
+        return integer >= type->lowest && integer <= type->highest;
+    return scalar_fits(*value, type->dtype);
+}
+
+/* The value must fit. */
+static inline void number_store_integer(int64_t value, const struct number_type *type,
+                                        void *element)
+{
+    uint64_t bits = (uint64_t)value;
+    if (type->dtype == DTYPE_FLOAT16) /* an integer that float32 rounds is beyond float16 */
+        bits = float16_from_float((float)value);
+    else if (type->is_float)
+        bits = element_of_real((double)value, type->dtype);
+    element_store(bits, type->size, element);
+}
+
+/* The value must fit. */
+static inline void number_store(const struct scalar *value, const struct number_type *type,
+                                void *element)
+{
+    int64_t integer = 0;
+    if (value->kind == SCALAR_REAL && type->is_float)
+        element_store(element_of_real(value->real, type->dtype), type->size, element);
+    else if (number_to_int64(value, &integer))
+        number_store_integer(integer, type, element);
+    else
+        scalar_store(*value, type->dtype, element);
+}
