@@ -1,6 +1,7 @@
 #include "gpu/expr/lower.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A task's parts while their sizes are unknown. */
@@ -121,16 +122,47 @@ static bool can_merge(const struct lowering *lowering, const struct access *arra
     return true;
 }
 
+/* Whether some access takes longer steps along one axis than along another, and none shorter. */
+static bool steps_further(const struct lowering *lowering, int axis, int other)
+{
+    bool does = false;
+    for (int i = 0; i < lowering->access_count; i++) {
+        const int64_t *strides = lowering->accesses[i].strides;
+        if (!strides[axis] || !strides[other])
+            continue;
+        if (llabs(strides[axis]) <= llabs(strides[other]))
+            return false;
+        does = true;
+    }
+    return does;
+}
+
+/* Lists those of some axes that are longer than 1: in their own order, or else in memory's. */
+static int list_axes(const struct lowering *lowering, unsigned axes, bool may_reorder, int *list)
+{
+    int count = 0;
+    for (int axis = 0; axis < lowering->shape.rank; axis++) {
+        if (!(axes >> axis & 1) || lowering->shape.extents[axis] == 1)
+            continue;
+        int place = count++;
+        for (; may_reorder && place > 0 && steps_further(lowering, axis, list[place - 1]); place--)
+            list[place] = list[place - 1];
+        list[place] = axis;
+    }
+    return count;
+}
+
 /* Appends some of the tree's axes to the task's space, as few as will describe them. */
-static struct axis_group arrange_axes(struct lowering *lowering, unsigned axes,
+static struct axis_group arrange_axes(struct lowering *lowering, unsigned axes, bool may_reorder,
                                       struct access *arranged)
 {
     struct shape *space = &lowering->task.space;
     struct axis_group group = {space->rank, space->rank, 1};
-    for (int axis = 0; axis < lowering->shape.rank; axis++) {
+    int list[SHAPE_MAX_RANK];
+    int count = list_axes(lowering, axes, may_reorder, list);
+    for (int place = 0; place < count; place++) {
+        int axis = list[place];
         int64_t extent = lowering->shape.extents[axis];
-        if (!(axes >> axis & 1) || extent == 1)
-            continue;
         if (group.last == group.first || !can_merge(lowering, arranged, group.last - 1, axis))
             space->extents[group.last++] = 1;
         space->extents[group.last - 1] *= extent;
@@ -140,6 +172,11 @@ static struct axis_group arrange_axes(struct lowering *lowering, unsigned axes,
     }
     space->rank = group.last;
     return group;
+}
+
+static bool gives_index(enum reducer reducer)
+{
+    return reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
 }
 
 /* `placement` is NULL, or an input that reads just what the task writes. */
@@ -160,8 +197,9 @@ static bool add_task(struct builder *builder, struct task task, struct expr *bod
         const struct access *access = &lowering.accesses[i];
         arranged[i] = (struct access){access->value, access->dtype, access->offset, {0}};
     }
-    result->kept = arrange_axes(&lowering, ~reduced_axes, arranged);
-    result->reduced = arrange_axes(&lowering, reduced_axes, arranged);
+    result->kept = arrange_axes(&lowering, ~reduced_axes, false, arranged);
+    bool needs_order = task.kind == TASK_SCAN || gives_index(task.reducer);
+    result->reduced = arrange_axes(&lowering, reduced_axes, !needs_order, arranged);
     result->inputs = keep(&lowering, arranged, lowering.access_count, sizeof *arranged);
     result->placement = placement && result->inputs ? result->inputs + result->input_count : NULL;
     result->constants =
@@ -233,8 +271,7 @@ struct expr *lower_reduced(struct builder *builder, enum reducer reducer, const 
 {
     if (!terms)
         return NULL;
-    bool is_index = reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
-    return expr_input(builder, VALUE_COUNTER, is_index ? DTYPE_INT64 : terms->dtype,
+    return expr_input(builder, VALUE_COUNTER, gives_index(reducer) ? DTYPE_INT64 : terms->dtype,
                       &(struct view){0});
 }
 

@@ -115,6 +115,13 @@ def test_any_number_of_columns(client, op, dtype):
         check(client, op, whole(dtype, shape), axis=1)
 
 
+@pytest.mark.parametrize("terms", ["a.T", "a.T[::-1, 1:]", "a.T * a[0].T[:, :, None]"])
+def test_only_an_index_depends_on_the_order_of_the_axes(client, terms):
+    a = whole("int32", (5, 33, 67), 0, 50)
+    for expr in ("sum({})", "max({}, axis=(0, 2))", "argmax({})", "cumsum({})"):
+        assert_same(client.evaluate(expr.format(terms), a=a), evaluate(expr.format(terms), a=a))
+
+
 @pytest.mark.parametrize("op", REDUCTIONS)
 def test_keepdims(client, op):
     for axis in (None, 0, 1):
