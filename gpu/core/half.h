@@ -52,7 +52,12 @@ PORTABLE float bfloat16_to_float(uint16_t half)
 PORTABLE uint16_t bfloat16_from_float(float value)
 {
     uint32_t bits = float_to_bits(value);
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    uint32_t rounded;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(rounded) : "f"(value));
+#else
     uint32_t rounded = bits + 0x7fff + (bits >> 16 & 1);
+#endif
     return (uint16_t)((value != value ? bits | 0x00400000 : rounded) >> 16);
 }
 

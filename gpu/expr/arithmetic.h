@@ -9,9 +9,11 @@
 #define IS_SIGNED ((T)-1 < (T)1)
 #define IS_NEGATIVE(x) (IS_SIGNED && (int64_t)(x) < 0)
 /* C's division rounds towards zero; is that one more than Python's? */
-#define ROUNDS_UP(a, b) ((a) % (b) != 0 && IS_NEGATIVE((a) ^ (b)))
+#define ROUNDS_UP(a, b) (((a) % (b) != 0) & IS_NEGATIVE((a) ^ (b)))
 /* Dividing the lowest integer by -1 traps on x86. */
 #define IS_MINUS_ONE(x) (IS_SIGNED && (x) == (T)-1)
+/* x, or 1 in place of 0 and -1. With no branch, a thread's lanes can share one reciprocal. */
+#define DIVISOR(x) ((T)((U)(x) + ((x) == 0) + 2 * IS_MINUS_ONE(x)))
 #define BY_WIDTH(name, a, b) \
     (sizeof(T) == 4 ? (T)name##_float((float)(a), (float)(b)) : (T)name##_double(a, b))
 

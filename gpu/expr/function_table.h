@@ -27,10 +27,10 @@
     BOTH(CEIL, "ceil", 1, SAME, 4, ceil(a), a) \
     BOTH(TRUNC, "trunc", 1, SAME, 4, trunc(a), a) \
     BOTH(FLOOR_DIVIDE, "floor_divide", 2, NUMERIC, 2000, BY_WIDTH(floor_divide, a, b), \
-         b == 0 ? 0 : IS_MINUS_ONE(b) ? 0 - (U)a : (U)(a / b) - ROUNDS_UP(a, b)) \
+         ((U)(a / DIVISOR(b)) - ROUNDS_UP(a, DIVISOR(b))) * (b == DIVISOR(b) ? 1 : (U)b)) \
     BOTH(REMAINDER, "remainder", 2, NUMERIC, 2000, BY_WIDTH(remainder, a, b), \
-         b == 0 || IS_MINUS_ONE(b) ? 0 : a % b + (ROUNDS_UP(a, b) ? b : 0)) \
-    BOTH(FMOD, "fmod", 2, NUMERIC, 2000, fmod(a, b), b == 0 || IS_MINUS_ONE(b) ? 0 : a % b) \
+         a % DIVISOR(b) + (ROUNDS_UP(a, DIVISOR(b)) ? b : 0)) \
+    BOTH(FMOD, "fmod", 2, NUMERIC, 2000, fmod(a, b), a % DIVISOR(b)) \
     BOTH(POWER, "power", 2, NUMERIC, 200, pow(a, b), \
          integer_power((uint64_t)a, (uint64_t)b, IS_NEGATIVE(b))) \
     BOTH(RECIPROCAL, "reciprocal", 1, NUMERIC, 8, 1 / a, a == 1 || IS_MINUS_ONE(a) ? a : 0) \
