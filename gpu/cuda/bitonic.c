@@ -1,5 +1,7 @@
 /* Plans and launches kernels/bitonic.cuh. A slice is a range of rows. */
 
+#include <inttypes.h>
+
 #include "gpu/cuda/kernels/arguments.h"
 #include "gpu/cuda/source.h"
 #include "gpu/cuda/tuning.h"
@@ -15,7 +17,6 @@ static bool launch_bitonic(struct cuda *cuda, const struct cuda_step *step,
     struct bitonic_arguments arguments = {
         .output = cuda_output(task, launch) + skipped * dtype_size(task->dtype),
         .input = cuda_input(task->inputs, launch) + skipped * dtype_size(task->inputs->dtype),
-        .format = task_key_format(task),
         .rows = launch->tile.kept_end - launch->tile.kept_begin,
         .length = (int32_t)task->reduced.elements,
         .length_bits = log2_up(task->reduced.elements),
@@ -35,6 +36,10 @@ bool cuda_plan_bitonic(struct cuda_step *step, const struct device_info *info)
     step->launch = launch_bitonic;
     step->step.tiling = tiling_make(task->kept.elements, 1,
                                     elements / (double)task->reduced.elements, BITONIC_TILE, 1);
-    source_write_typed(step, "bitonic", dtype_size(task->inputs->dtype));
+    struct key_format format = task_key_format(task);
+    buffer_printf(&step->source.text,
+                  "#define KEY_SIGN %#" PRIx64 "\n#define KEY_INFINITY %#" PRIx64 "\n", format.sign,
+                  format.infinity);
+    source_write_typed(step, "bitonic", format.bytes);
     return true;
 }

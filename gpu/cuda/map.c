@@ -8,7 +8,11 @@ static int64_t grid_for(const struct cuda_step *step, int64_t elements)
 {
     const struct task *task = step->step.task;
     int64_t needed = smaller(divide_up(elements, step->step.block * step->lanes), INT32_MAX);
-    return task->options.grid ? formula_user_grid(task, needed) : needed;
+    if (task->options.grid)
+        return formula_user_grid(task, needed);
+    if (formula_cost(&task->body) < MIN_COSTLY_FORMULA)
+        return needed;
+    return divide_up(needed, clamp(needed / MIN_COSTLY_GRID, 1, COSTLY_PACKS));
 }
 
 static bool launch_map(struct cuda *cuda, const struct cuda_step *step, const struct launch *launch,

@@ -1,23 +1,51 @@
-/* Plans and launches kernels/transpose.cuh. */
+/* Plans and launches kernels/transpose.cuh. A slice is a range of tiles. */
 
-#include "gpu/cuda/kernels/arguments.h"
+#include <stdlib.h>
+
+#include "gpu/cuda/formula.h"
 #include "gpu/cuda/source.h"
 #include "gpu/cuda/tuning.h"
+
+#define TILE_ELEMENTS (TRANSPOSE_TILE * TRANSPOSE_TILE)
+#define LANES (TILE_ELEMENTS / TRANSPOSE_THREADS)
+
+/* Whether some input runs through memory along the axis, and the others repeat along one side. */
+static bool suits_rows(const struct task *task, int axis)
+{
+    bool is_turned = false;
+    for (int i = 0; i < task->input_count; i++) {
+        const struct access *input = &task->inputs[i];
+        if (input->value == VALUE_COUNTER || !input->strides[axis] ||
+            !input->strides[task->space.rank - 1])
+            continue;
+        if (llabs(input->strides[axis]) != 1)
+            return false;
+        is_turned = true;
+    }
+    return is_turned && task->space.extents[axis] >= MIN_TILED_ROWS;
+}
+
+/* -1 if there is none. */
+static int row_axis_of(const struct task *task)
+{
+    int axis = task->space.rank - 2;
+    while (axis >= 0 && !suits_rows(task, axis))
+        axis--;
+    return axis;
+}
 
 static bool launch_transpose(struct cuda *cuda, const struct cuda_step *step,
                              const struct launch *launch, struct error *error)
 {
-    const struct task *task = step->step.task;
-    int rank = task->space.rank;
-    struct transpose_arguments arguments = {
-        .output = cuda_output(task, launch),
-        .input = cuda_input(task->inputs, launch),
-        .rows = task->space.extents[rank - 2],
-        .columns = task->space.extents[rank - 1],
-        .batch_stride = task->inputs->strides[0], /* multiplied by 0 if there is no batch */
-        .column_stride = task->inputs->strides[rank - 1],
-        .first_tile = launch->tile.kept_begin,
-    };
+    const struct shape *space = &step->step.task->space;
+    struct formula_arguments arguments;
+    struct formula_header *header = &arguments.header;
+    formula_pack(&arguments, step, launch);
+    header->row_axis = row_axis_of(step->step.task);
+    header->rows = space->extents[header->row_axis];
+    header->rows_between = 1;
+    for (int axis = header->row_axis + 1; axis < space->rank - 1; axis++)
+        header->rows_between *= space->extents[axis];
     return kernel_launch(step->kernel, 0, launch->tile.kept_end - launch->tile.kept_begin,
                          TRANSPOSE_THREADS, &arguments, launch->stream, error);
 }
@@ -25,23 +53,21 @@ static bool launch_transpose(struct cuda *cuda, const struct cuda_step *step,
 bool cuda_plan_transpose(struct cuda_step *step, const struct device_info *info)
 {
     const struct task *task = step->step.task;
-    int rank = task->space.rank;
-    bool is_copy = !task->placement && task->body.length == 1 && task->input_count == 1 &&
-                   task->inputs->value != VALUE_COUNTER;
-    if (!is_copy || rank < 2 || rank > 3 || task->inputs->strides[rank - 2] != 1)
+    int axis = row_axis_of(task);
+    if (axis < 0 || task->options.grid || task->options.block ||
+        task->input_count > MAX_TILED_INPUTS || formula_copies(task, LANES) < LANES)
         return false;
-    int64_t rows = task->space.extents[rank - 2];
-    int64_t columns = task->space.extents[rank - 1];
-    if (rows < MIN_TILED_ROWS || columns < MIN_TILED_COLUMNS)
+    int64_t rows = task->space.extents[axis];
+    int64_t columns = task->space.extents[task->space.rank - 1];
+    if (columns < MIN_TILED_COLUMNS)
         return false;
 
     int64_t tiles = task->kept.elements / (rows * columns) * divide_up(rows, TRANSPOSE_TILE) *
                     divide_up(columns, TRANSPOSE_TILE);
-    double tile_bytes =
-        2.0 * TRANSPOSE_TILE * TRANSPOSE_TILE * (double)larger(dtype_size(task->dtype), 4);
     step->launch = launch_transpose;
-    step->step.tiling =
-        tiling_make(tiles, 1, SLICE_SECONDS * info->peak_bytes_per_s / tile_bytes, 1, 1);
-    source_write_typed(step, "transpose", dtype_size(task->dtype));
+    step->along_kept = true;
+    step->lanes = LANES;
+    step->step.tiling = tiling_make(tiles, 1, formula_budget(step, info) / TILE_ELEMENTS, 1, 1);
+    source_write_formula(step, "transpose", TRANSPOSE_THREADS);
     return true;
 }

@@ -11,6 +11,10 @@
 /* The widest access, which each thread of an elementwise kernel makes once for each array. */
 #define PACK_BYTES 16
 #define MAP_THREADS 256
+/* A costly formula takes several packs in turn, and so sets up its constants less often. */
+#define MIN_COSTLY_FORMULA 40
+#define COSTLY_PACKS 4
+#define MIN_COSTLY_GRID 8192
 
 /* Maps by rows: what a thread takes of each array, and of all, and the rows of a block's tile. */
 #define ROW_THREADS 256
@@ -69,7 +73,8 @@
 #define MAX_UNROLLED_SIZE 2000
 #define MAX_FUNCTION_SIZE 200
 
-/* A transpose with a smaller result is left to the elementwise kernel. */
+/* A transpose with shorter sides or more inputs is left to the other maps. */
+#define MAX_TILED_INPUTS 4
 #define MIN_TILED_ROWS 16
 #define MIN_TILED_COLUMNS 32
 

@@ -23,6 +23,20 @@ def test_transpose_at_the_edges_of_tiles(client, dtype):
         assert_same(client.compute("transpose", a=a), a.T)
 
 
+@pytest.mark.kernels
+@pytest.mark.parametrize(
+    "expr",
+    ["2 * a.T", "int8(a.T[1:, 3:])", "a[:, ::-1].T + row", "a.T * b.T + row[:67, None]", "a.T > 9"],
+)
+def test_work_on_transposes(client, expr):
+    arrays = {
+        "a": sample("int32", (131, 67), 1),
+        "b": sample("int16", (131, 67), 2),
+        "row": sample("int32", 131),
+    }
+    assert_same(client.evaluate(expr, **arrays), evaluate(expr, **arrays))
+
+
 @pytest.mark.parametrize(
     ("shape", "axes"),
     [
@@ -30,6 +44,7 @@ def test_transpose_at_the_edges_of_tiles(client, dtype):
         *((shape, None) for shape in [(4_200_001, 2), (2, 4_200_001), (1009, 1013)]),
         *(((5, 33, 67), axes) for axes in itertools.permutations(range(3))),
         ((70_001, 2, 3), (0, 2, 1)),
+        *(((65, 3, 2, 70), axes) for axes in [(3, 2, 1, 0), (1, 3, 2, 0), (2, 1, 3, 0)]),
         ((3, 1, 40, 50), (-1, 1, 0, -2)),
         ((2, 3, 2, 3, 2, 3, 2, 3), None),
         ((2, 3, 2, 3, 2, 3, 2, 3), (3, 0, 6, 1, 7, 2, 5, 4)),

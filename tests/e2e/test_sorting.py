@@ -38,7 +38,7 @@ def test_sizes(client, dtype):
 
 
 @pytest.mark.kernels
-@pytest.mark.parametrize("dtype", ["float32", "uint64"])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "uint64"])
 def test_rows_of_any_length(client, dtype):
     for length in (2, 3, 16, 17, 32, 511, 513, 2049, 4096, 4097):
         check(client, with_ties(dtype, (9001 // length, length)))

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "gpu/core/portable.h"
-#include "gpu/expr/sort_key.h"
 
 /* How a thread's consecutive elements of an input lie in memory. */
 enum access_mode {
@@ -33,8 +32,10 @@ struct formula_header {
     int64_t part_terms;
     uint64_t identity;
     int64_t rows;
+    int64_t rows_between; /* the product of the extents between row_axis and the last */
     int64_t tiles_across[AXIS_WORDS];
     const char *edges;
+    int32_t row_axis;
     int32_t bins;
     int32_t skew; /* how far the output starts past a multiple of WARP elements */
     int32_t skew_mask;
@@ -65,7 +66,6 @@ struct scan_state {
 struct bitonic_arguments {
     char *output;
     const char *input;
-    struct key_format format;
     int64_t rows;
     int32_t length;
     int32_t length_bits; /* of a padded row */
@@ -84,17 +84,6 @@ struct split_arguments {
 
 #define TRANSPOSE_TILE 64
 #define TRANSPOSE_THREADS 256
-
-/* The output is [batch, rows, columns]; in the input, rows are consecutive. */
-struct transpose_arguments {
-    char *output;
-    const char *input;
-    int64_t rows;
-    int64_t columns;
-    int64_t batch_stride;
-    int64_t column_stride;
-    int64_t first_tile;
-};
 
 #define MATMUL_THREADS 256
 /* Each thread keeps its share of a square tile in 64 or 32 registers. */

@@ -1,64 +1,87 @@
 /*
  * Sorts short rows with Batcher's bitonic network. A block takes a tile of whole rows, each padded
  * to a power of two. A thread holds neighbouring items, so most steps stay in its registers.
- * The generated source defines T and U.
+ * The generated source defines T, and its key_format's KEY_SIGN and KEY_INFINITY.
  */
 
 #include "gpu/cuda/kernels/arguments.h"
+#include "gpu/expr/sort_key.h"
 
 #define HELD_BITS 4
 #define HELD (1 << HELD_BITS)
 static_assert(HELD * BITONIC_THREADS == BITONIC_TILE);
 
-/* No two items of a tile are equal, which makes the sort stable. */
+#define WORDS (sizeof(T) / 4 + 1)
+
+/* A key, and below it a place in the tile. So no two are equal, which makes the sort stable. */
 struct item {
-    U key;
-    uint32_t place;
+    uint32_t words[WORDS];
 };
 
-struct shared_items {
-    U keys[BITONIC_TILE];
-    uint16_t places[BITONIC_TILE];
-};
+typedef uint32_t shared_items[WORDS][BITONIC_TILE];
+
+PORTABLE item make_item(uint64_t key, uint32_t place)
+{
+    item made = {place};
+    if constexpr (WORDS == 1)
+        made.words[0] |= key << 16;
+    else
+        memcpy(made.words + 1, &key, sizeof(T));
+    return made;
+}
 
 PORTABLE bool precedes(item a, item b)
 {
-    if constexpr (sizeof(U) == 4)
-        return ((uint64_t)a.key << 32 | a.place) < ((uint64_t)b.key << 32 | b.place);
-    return (a.key < b.key) | ((a.key == b.key) & (a.place < b.place));
+    const int HIGH = WORDS - 1;
+    const int NEXT = WORDS > 1 ? HIGH - 1 : 0;
+    auto top = [](item x) { return (uint64_t)x.words[HIGH] << 32 | x.words[NEXT]; };
+    bool by_lowest = a.words[0] < b.words[0];
+    return WORDS == 1 ? by_lowest
+                      : (top(a) < top(b)) | ((WORDS > 2) & (top(a) == top(b)) & by_lowest);
 }
 
-/* By fields, since a choice between whole items would put them in local memory. */
-PORTABLE item either(bool takes_a, item a, item b)
+/* The item that is made of word(0), word(1) and so on. */
+template <class Word> PORTABLE item item_of(Word word)
 {
-    return {takes_a ? a.key : b.key, takes_a ? a.place : b.place};
+    item made;
+#pragma unroll
+    for (int i = 0; i < WORDS; i++)
+        made.words[i] = word(i);
+    return made;
 }
 
-/* Of each pair of items in threads `gap` apart, this thread keeps the lesser or the greater. */
+/* By words, since a choice between whole items would put them in local memory. */
+PORTABLE item pick(bool wants_lesser, item a, item b)
+{
+    bool takes_a = precedes(a, b) == wants_lesser;
+    return item_of([&](int word) { return takes_a ? +a.words[word] : +b.words[word]; });
+}
+
+/* Keeps the lesser or the greater of each item and its partner, which has word_of(item, word). */
+template <class Word> PORTABLE void meet(item (&items)[HELD], bool keeps_lesser, Word word_of)
+{
+#pragma unroll
+    for (int i = 0; i < HELD; i++) {
+        item other = item_of([&](int word) { return word_of(i, word); });
+        items[i] = pick(keeps_lesser, other, items[i]);
+    }
+}
+
+/* Orders each pair of items in threads that are `gap` apart. */
 PORTABLE void order_across(item (&items)[HELD], int gap, bool descends, shared_items &shared)
 {
     bool keeps_lesser = ((threadIdx.x & gap) != 0) == descends;
-    auto keep = [&](item &own, item other) {
-        own = either(precedes(other, own) == keeps_lesser, other, own);
-    };
-    if (gap < WARP) {
+    if (gap < WARP)
+        return meet(items, keeps_lesser, [&](int i, int word) {
+            return __shfl_xor_sync(EVERY_LANE, items[i].words[word], gap);
+        });
 #pragma unroll
-        for (int i = 0; i < HELD; i++)
-            keep(items[i], {__shfl_xor_sync(EVERY_LANE, items[i].key, gap),
-                            __shfl_xor_sync(EVERY_LANE, items[i].place, gap)});
-        return;
-    }
-#pragma unroll
-    for (int i = 0; i < HELD; i++) {
-        shared.keys[i * BITONIC_THREADS + threadIdx.x] = items[i].key;
-        shared.places[i * BITONIC_THREADS + threadIdx.x] = items[i].place;
-    }
+    for (int i = 0; i < HELD * WORDS; i++)
+        shared[i % WORDS][i / WORDS * BITONIC_THREADS + threadIdx.x] =
+            items[i / WORDS].words[i % WORDS];
     __syncthreads();
-#pragma unroll
-    for (int i = 0; i < HELD; i++) {
-        int other = i * BITONIC_THREADS + (threadIdx.x ^ gap);
-        keep(items[i], {shared.keys[other], shared.places[other]});
-    }
+    meet(items, keeps_lesser,
+         [&](int i, int word) { return shared[word][i * BITONIC_THREADS + (threadIdx.x ^ gap)]; });
     __syncthreads();
 }
 
@@ -80,53 +103,72 @@ PORTABLE void merge_runs(item (&items)[HELD], int size, int descending_bit, shar
                 continue;
             item low = items[i];
             item high = items[i + gap];
-            bool swaps = precedes(high, low) != (((first + i) & descending_bit) != 0);
-            items[i] = either(swaps, high, low);
-            items[i + gap] = either(swaps, low, high);
+            bool descends = (first + i) & descending_bit;
+            items[i] = pick(!descends, low, high);
+            items[i + gap] = pick(descends, low, high);
         }
     }
 }
+
+/* The block's rows. A place counts through them with their padding, and a position without. */
+struct tile {
+    int length;
+    int length_bits;
+    int elements;
+
+    __device__ int column(int place) const
+    {
+        return place & ((1 << length_bits) - 1);
+    }
+
+    /* -1 for padding. */
+    __device__ int position(int place) const
+    {
+        int found = (place >> length_bits) * length + column(place);
+        return (column(place) < length) & (found < elements) ? found : -1;
+    }
+};
 
 extern "C" __global__ void __launch_bounds__(BITONIC_THREADS)
     bitonic(const __grid_constant__ bitonic_arguments launch)
 {
     __shared__ shared_items shared;
     const int padded = 1 << launch.length_bits;
-    const int64_t first_row = (int64_t)blockIdx.x * (BITONIC_TILE >> launch.length_bits);
-    const int rows = min(launch.rows - first_row, (int64_t)BITONIC_TILE);
+    const int64_t rows = BITONIC_TILE >> launch.length_bits;
+    const int64_t first_row = blockIdx.x * rows;
     const int64_t start = first_row * launch.length;
+    const tile tile = {launch.length, launch.length_bits,
+                       (int)min(launch.rows - first_row, rows) * launch.length};
     const T *input = (const T *)launch.input + start;
-    auto is_real = [&](int place) {
-        return (place & (padded - 1)) < launch.length && place >> launch.length_bits < rows;
-    };
-    auto position = [&](int place) {
-        return (place >> launch.length_bits) * launch.length + (place & (padded - 1));
-    };
 
     item items[HELD];
 #pragma unroll
     for (int i = 0; i < HELD; i++) {
-        uint32_t place = threadIdx.x * HELD + i;
-        items[i] = {is_real(place) ? __ldg(input + position(place)) : (U)0, place};
+        int place = threadIdx.x * HELD + i;
+        int position = tile.position(place);
+        T key = key_of({sizeof(T), KEY_SIGN, KEY_INFINITY}, __ldg(input + max(position, 0)));
+        items[i] = make_item(key | (position < 0 ? ~0ull : 0), place);
     }
-#pragma unroll
-    for (int i = 0; i < HELD; i++)
-        items[i].key = is_real(items[i].place) ? (U)key_of(launch.format, items[i].key) : ~(U)0;
 #pragma unroll 1
     for (int size = 2; size <= padded; size *= 2)
         merge_runs(items, size, size & (padded - 1), shared);
 
-        /* Through shared memory, so that the writes coalesce. */
+    /* Through shared memory, so that the writes coalesce. */
+    uint16_t *places = (uint16_t *)shared;
 #pragma unroll
     for (int i = 0; i < HELD; i++)
-        shared.places[threadIdx.x * HELD + i] = items[i].place;
+        places[threadIdx.x * HELD + i] = items[i].words[0];
     __syncthreads();
-#pragma unroll 8
+#pragma unroll 4
     for (int place = threadIdx.x; place < BITONIC_TILE; place += BITONIC_THREADS) {
-        int source = shared.places[place];
-        if (is_real(place) && launch.gives_indices)
-            ((int64_t *)launch.output)[start + position(place)] = source & (padded - 1);
-        else if (is_real(place))
-            ((T *)launch.output)[start + position(place)] = __ldg(input + position(source));
+        int position = tile.position(place);
+        if (position < 0)
+            continue;
+        int column = tile.column(places[place]);
+        if (launch.gives_indices)
+            ((int64_t *)launch.output + start)[position] = column;
+        else
+            ((T *)launch.output + start)[position] =
+                __ldg(input + (position - tile.column(place) + column));
     }
 }
