@@ -28,7 +28,10 @@ RANGES = {"int8": (-60, 60), "uint8": (0, 120), "int16": (-9000, 9000), "int32":
 
 def _evaluate(expr: str, torch: Any, *arrays: Any) -> Any:
     names = {
-        **{name: getattr(torch, name) for name in ("sum", "any", "argmax", "exp", "roll", "where")},
+        **{
+            name: getattr(torch, name)
+            for name in ("sum", "any", "argmax", "exp", "tanh", "roll", "where")
+        },
         "float16": torch.Tensor.half,
         "float32": torch.Tensor.float,
         "max": torch.amax,
@@ -84,6 +87,8 @@ def _slices(count: int, side: int) -> Iterator[Kernel]:
     yield _row("slice-cumsum", "cumsum(a[1:])", line)
     yield _row("slice-column", "a[:, 1]", (count // 3, 3))
     yield _row("slice-columns", "a[:, 1:] - a[:, :-1]", (count // 17, 17))
+    yield _row("slice-turned-sum", "sum(a.T)", square)
+    yield _row("slice-turned-narrow", "float16(a.T)", square, gives="float16")
     yield _row("slice-matmul", "a[1:, :256] @ a[:256, 1:]", square)
 
 
@@ -143,10 +148,14 @@ def _small_dtypes(count: int, side: int) -> Iterator[Kernel]:
         yield row(f"{dtype}-any", "any(a)", line, gives="bool")
         for function in ("sum", "max", "argmax", "cumsum", "sort", "argsort"):
             yield row(f"{dtype}-{function}", f"{function}(a)", line)
+        yield row(f"{dtype}-sort-1", "sort(a, axis=1)", (side, side // 4 + 1))
         for axis in (0, 1):
             for function in ("sum", "max"):
                 yield row(f"{dtype}-{function}-{axis}", f"{function}(a, axis={axis})", square)
-        if "float" in dtype:
+        if "int" in dtype:
+            yield row(f"{dtype}-remainder", "a % 7", line)
+        else:
+            yield row(f"{dtype}-tanh", "tanh(a)", line)
             yield row(f"{dtype}-exp", "exp(a)", line)
             yield row(f"{dtype}-std", "std(a)", line)
             yield row(f"{dtype}-dot", "a @ b", line, line)
