@@ -6,15 +6,15 @@
 
 #define MIN_OUTPUTS_PER_SLICE 1024
 
-/* Teams have at least four members, and only a user's launch shape comes near so many parts. */
-_Static_assert(MAX_USEFUL_GRID / 2 <= CUDA_TICKETS, "each team needs a ticket");
+/* The most teams, at all levels, are those of a user's largest grid with one thread to a block. */
+_Static_assert(MAX_USEFUL_GRID / (MEMBERS_PER_LANE - 1) < CUDA_TICKETS, "each team needs a ticket");
 
 /* No less than the size of the reducer's state. */
 static int64_t state_bytes(const struct task *task)
 {
     if (task->reducer == REDUCER_DEVIATIONS)
         return 4 * sizeof(double);
-    return task->reducer == REDUCER_ARGMIN || task->reducer == REDUCER_ARGMAX ? 16 : 8;
+    return reducer_gives_index(task->reducer) ? 16 : 8;
 }
 
 static int64_t groups_for(const struct cuda_step *step, int64_t outputs)

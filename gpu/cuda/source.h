@@ -10,6 +10,5 @@
 /* For a task with a body, once the step has its lanes and unrolling. */
 void source_write_formula(struct cuda_step *step, const char *skeleton, int max_threads);
 
-/* For a skeleton that needs only T, an unsigned type of that size, and U, one of 32 bits or more.
- */
+/* For a task with no body. T is unsigned and of that size; U is too, but has at least 32 bits. */
 void source_write_typed(struct cuda_step *step, const char *skeleton, int element_bytes);

@@ -27,22 +27,30 @@ static bool launch_walk(struct cuda *cuda, const struct cuda_step *step,
            kernel_launch(step->kernel, ENTRY_WALK, grid, block, &arguments, launch->stream, error);
 }
 
-/* Parts cost a second reading of the terms, and each adds up the totals of all before it. */
-static int walk_parts(const struct cuda_step *step, double budget)
+/* A slice with fewer threads would leave the device idle. */
+static double shortest_slice_terms(const struct task *task, int parts)
 {
-    const struct task *task = step->step.task;
-    if (task->kept.elements >= MIN_UNCUT_ROWS || task->reduced.elements < MIN_CUT_TERMS)
+    double walkers = fmin((double)task->kept.elements * parts, WALKERS_PER_SLICE);
+    return walkers * (double)task->reduced.elements / parts;
+}
+
+/* Parts cost a second reading of the terms, and each adds up the totals of all before it. */
+static int walk_parts(const struct task *task, double budget)
+{
+    if (task->reduced.elements < MIN_CUT_TERMS ||
+        (task->kept.elements >= MIN_UNCUT_ROWS && shortest_slice_terms(task, 1) <= budget))
         return 1;
     double threads = WALKERS_PER_SLICE * ceil(task_terms(task) / budget);
     return (int)fmin(threads / (double)task->kept.elements, sqrt((double)task->reduced.elements));
 }
 
-/* Few long rows have too few parts to be cut into slices. */
-static bool suits(const struct task *task, double budget)
+/* Few long rows have too few parts to be cut into slices. So may those of a costly formula. */
+static bool suits(const struct task *task, int parts, double budget)
 {
     int64_t fewest = task_terms(task) <= budget ? MIN_WALKED_ROWS : MIN_SLICED_WALKED_ROWS;
     return task->reduced.elements <= MAX_WALKED_LENGTH ||
-           (task_runs_along_kept(task) && task->kept.elements >= fewest);
+           (task_runs_along_kept(task) && task->kept.elements >= fewest &&
+            shortest_slice_terms(task, parts) <= 2 * budget);
 }
 
 bool cuda_plan_walk(struct cuda_step *step, const struct device_info *info)
@@ -50,10 +58,10 @@ bool cuda_plan_walk(struct cuda_step *step, const struct device_info *info)
     const struct task *task = step->step.task;
     struct cuda_step walk = {step->step, .launch = launch_walk, .along_kept = true, .lanes = 1};
     double budget = formula_budget(&walk, info) / 2;
-    if (!suits(task, budget))
+    walk.parts = walk_parts(task, budget);
+    if (!suits(task, walk.parts, budget))
         return false;
     *step = walk;
-    step->parts = walk_parts(step, budget);
     int64_t walkers = task->kept.elements * step->parts;
     /* Few threads must each have many terms in flight, and be spread thinly. */
     bool are_few = walkers < 2 * MIN_UNCUT_ROWS;

@@ -174,11 +174,6 @@ static struct axis_group arrange_axes(struct lowering *lowering, unsigned axes, 
     return group;
 }
 
-static bool gives_index(enum reducer reducer)
-{
-    return reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
-}
-
 /* `placement` is NULL, or an input that reads just what the task writes. */
 static bool add_task(struct builder *builder, struct task task, struct expr *body,
                      unsigned reduced_axes, struct expr *finish, const struct expr *placement)
@@ -198,7 +193,7 @@ static bool add_task(struct builder *builder, struct task task, struct expr *bod
         arranged[i] = (struct access){access->value, access->dtype, access->offset, {0}};
     }
     result->kept = arrange_axes(&lowering, ~reduced_axes, false, arranged);
-    bool needs_order = task.kind == TASK_SCAN || gives_index(task.reducer);
+    bool needs_order = task.kind == TASK_SCAN || reducer_gives_index(task.reducer);
     result->reduced = arrange_axes(&lowering, reduced_axes, !needs_order, arranged);
     result->inputs = keep(&lowering, arranged, lowering.access_count, sizeof *arranged);
     result->placement = placement && result->inputs ? result->inputs + result->input_count : NULL;
@@ -271,8 +266,8 @@ struct expr *lower_reduced(struct builder *builder, enum reducer reducer, const 
 {
     if (!terms)
         return NULL;
-    return expr_input(builder, VALUE_COUNTER, gives_index(reducer) ? DTYPE_INT64 : terms->dtype,
-                      &(struct view){0});
+    return expr_input(builder, VALUE_COUNTER,
+                      reducer_gives_index(reducer) ? DTYPE_INT64 : terms->dtype, &(struct view){0});
 }
 
 /* The value that every term equals or beats. */

@@ -113,9 +113,9 @@ struct task {
     const struct access *placement; /* of a scan's or a map's output; NULL if it is in order */
 
     /*
-     * With a body: the kept axes, then the reduced ones. None has extent 1, and neighbours that
-     * every input walks as one are merged. Matmul: batch, rows, columns, depth, with inputs a, b.
-     * Sort: rows, then their length.
+     * With a body: the kept axes, then the reduced ones, which are in memory's order unless the
+     * result depends on theirs. None has extent 1, and neighbours that every input walks as one are
+     * merged. Matmul: batch, rows, columns, depth, with inputs a, b. Sort: rows, then their length.
      */
     struct shape space;
     struct axis_group kept;
@@ -138,6 +138,11 @@ struct task {
 };
 
 enum matmul_axis { MATMUL_BATCH, MATMUL_ROWS, MATMUL_COLUMNS, MATMUL_DEPTH, MATMUL_RANK };
+
+static inline bool reducer_gives_index(enum reducer reducer)
+{
+    return reducer == REDUCER_ARGMIN || reducer == REDUCER_ARGMAX;
+}
 
 static inline enum dtype formula_dtype(const struct formula *formula)
 {

@@ -60,6 +60,15 @@ def test_millions_of_elements(client, shape, axis):
     check(client, "float32", shape, [axis])
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("shape", [(1024, 16_411), (100, 131_101)], ids=str)
+def test_a_costly_formula_down_many_columns(client, shape):
+    """To keep slices short, CUDA cuts long columns into parts, and gives short ones to warps."""
+    a = sample("int32", shape)
+    sums = client.evaluate(f"cumsum(a{' % 1009' * 16}, axis=0)", a=a)
+    assert_same(sums, cumsum(a % 1009, 0))
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32"])
 def test_floats_accumulate_in_float64(client, dtype):
     a = np.abs(sample(dtype, 10_007))

@@ -1,4 +1,4 @@
-/* What the host passes to kernels. Compiled on both sides. */
+/* What the host passes to kernels, and the sizes that they agree on. Compiled on both sides. */
 #pragma once
 
 #include "gpu/core/portable.h"
@@ -25,21 +25,21 @@ struct formula_header {
     int64_t reduced_end;
 
     /* Each kernel uses some of the rest. */
-    char *states;       /* of a reduction: a row for each part, then one for each level */
-    int64_t row_states; /* the length of a row */
+    char *states;       /* the step's scratch */
+    int64_t row_states; /* how many are in each of its rows */
     uint32_t *tickets;
     int64_t round;
     int64_t part_terms;
     uint64_t identity;
     int64_t rows;
-    int64_t rows_between; /* the product of the extents between row_axis and the last */
-    int64_t tiles_across[AXIS_WORDS];
+    int64_t rows_between;             /* the product of the extents between row_axis and the last */
+    int64_t tiles_across[AXIS_WORDS]; /* for walk.cuh, the rows; for segments.cuh, their length */
     const char *edges;
     int32_t row_axis;
     int32_t bins;
     int32_t skew; /* how far the output starts past a multiple of WARP elements */
     int32_t skew_mask;
-    int32_t parts;
+    int32_t parts;      /* how many blocks, warps or threads share a row */
     int32_t kept_lanes; /* how many outputs, or rows, a block's threads are spread over */
     bool are_even;
     bool is_last_round;
@@ -51,6 +51,8 @@ struct formula_header {
 
 /* The threads of a reduction that each multiprocessor is to hold. Every supported GPU can. */
 #define RESIDENT_THREADS 1024
+/* How many blocks' states each lane merges, in the last block of a team. */
+#define MEMBERS_PER_LANE 4
 
 /* All zeros until a tile has posted its sum. */
 struct scan_state {

@@ -12,7 +12,6 @@
 #include "gpu/cuda/kernels/terms.cuh"
 
 #define OUTPUTS (ALONG_KEPT ? LANES : 1) /* for each thread */
-#define MEMBERS_PER_LANE 4
 /* The grid is one wave, so all must fit. Many inputs need more registers than that would leave. */
 #define MIN_BLOCKS (INPUT_COUNT <= 4 ? RESIDENT_THREADS / MAX_THREADS : 0)
 
@@ -106,6 +105,7 @@ PORTABLE void merge_lanes(const arguments &launch, seat seat, thread_states &sta
     }
 }
 
+/* The scratch has a row for each part, then one for each level of merge_rounds. */
 PORTABLE reducer &stored_state(const arguments &launch, int64_t row, int64_t kept)
 {
     return ((reducer *)launch.states)[row * launch.row_states + kept - launch.kept_begin];
