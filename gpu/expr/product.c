@@ -240,7 +240,14 @@ struct expr *product_of(struct builder *builder, struct expr *a, struct expr *b,
         return NULL;
     if (!gains_by_padding(factors))
         return multiply(builder, factors, &batch, &shape);
+
+    /* What is reported is the arithmetic that was asked for, without the padding's. */
+    struct program *program = builder->program;
+    double *flops = &program->sections[program->origin.section].cost.flops[UNIT_MATRIX_HALF];
+    double asked = *flops + 2 * (double)shape_elements(&shape) * (double)factors[A].depth;
     a = padded(builder, a);
     b = padded(builder, b);
-    return corner(builder, product_of(builder, a, b, transposes_a, transposes_b), &shape);
+    struct expr *product = product_of(builder, a, b, transposes_a, transposes_b);
+    *flops = asked;
+    return corner(builder, product, &shape);
 }

@@ -3,6 +3,6 @@
 
 #include "gpu/expr/expr.h"
 
-/* Adds the task, and passes NULL along. Transposing swaps a factor's last two axes. */
+/* Adds the tasks, and passes NULL along. Transposing swaps a factor's last two axes. */
 struct expr *product_of(struct builder *builder, struct expr *a, struct expr *b, bool transposes_a,
                         bool transposes_b);

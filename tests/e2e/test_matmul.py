@@ -112,7 +112,9 @@ def test_large_half_matrices_with_odd_rows(client, dtype, turned):
     a[-1, -1], b[-1] = np.inf, 1
     factors = {"a": a, "b": b}
     factors |= {turned: factors[turned].T, f"transpose_{turned}": True}
-    assert_close(client.compute("matmul", **factors), product(a, b), ulps=0)
+    job = client.run("matmul", **factors, out="result")
+    assert_close(client.download("result"), product(a, b), ulps=0)
+    assert job["perf"]["flops"] == 2 * 2051 * 1025 * 2054
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
