@@ -22,8 +22,7 @@ struct blas *blas_create(struct cuda *cuda, struct error *error);
 /* Takes NULL too. */
 void blas_destroy(struct blas *blas);
 
-/* cuBLAS loads much of itself at its first product in a dtype. Any thread may get that over with.
- */
+/* cuBLAS loads much of itself at its first product in a dtype. Any thread may warm it. */
 bool blas_is_warm(const struct blas *blas, enum dtype dtype);
 bool blas_warm(struct blas *blas, enum dtype dtype, struct error *error);
 

@@ -9,7 +9,7 @@
 
 #define DISK_CACHE_MAX_FILES 4096
 
-/* Appends the contents, if they are there and whole. A damaged file is reported and removed. */
+/* Appends the contents, if they are there and whole. A damaged file is reported and set aside. */
 bool disk_cache_read(const char *folder, const struct buffer *key, struct buffer *contents);
 
 /* Creates the folder if need be. False, with errno set, if nothing was stored. */
