@@ -1,57 +1,74 @@
 #include "server/submit.h"
 
+#include <string.h>
+
 #include "gpu/core/clock.h"
 #include "gpu/core/lock.h"
 #include "server/after.h"
 
-/* Larger plans take turns under the workspace's lock, which limits the memory that binding takes.
- */
+/* Larger plans take turns under the workspace's lock, which limits the memory for binding. */
 #define SMALL_PLAN_BYTES (64 * KIB)
-
-/* The version that a name had when it was looked up. */
-struct glimpse {
-    const char *name;
-    struct array *array;
-    const struct glimpse *earlier;
-};
 
 struct resident_scope {
     struct scope scope;
     struct workspace *workspace;
-    const struct glimpse *glimpses;
 };
 
 /* For a caller that holds the workspace's lock. */
 static struct expr *find_resident(struct scope *scope, struct builder *builder, const char *name)
 {
-    struct resident_scope *residents = (struct resident_scope *)scope;
-    struct array *array = catalog_find(&residents->workspace->catalog, name, builder->error);
+    struct workspace *workspace = ((struct resident_scope *)scope)->workspace;
+    struct array *array = catalog_find(&workspace->catalog, name, builder->error);
     return array ? expr_array(builder, array, name) : NULL;
 }
 
-/* For one that does not. */
-static struct expr *glimpse_resident(struct scope *scope, struct builder *builder, const char *name)
+/*
+ * A stand-in has a resident's dtype and shape, which are all that binding reads, and lives in the
+ * program's arena. Holding the resident instead would keep a replaced version's memory in use.
+ */
+static struct array *create_stand_in(struct workspace *workspace, struct builder *builder,
+                                     const char *name)
 {
-    struct resident_scope *residents = (struct resident_scope *)scope;
-    lock_eagerly(&residents->workspace->lock);
-    struct array *array = catalog_find(&residents->workspace->catalog, name, builder->error);
-    if (array)
-        array_retain(array);
-    pthread_mutex_unlock(&residents->workspace->lock);
-
-    struct glimpse seen = {name, array, residents->glimpses};
-    residents->glimpses = arena_copy(&builder->program->arena, &seen, sizeof seen, builder->error);
-    struct expr *input = array && residents->glimpses ? expr_array(builder, array, name) : NULL;
-    array_release(array);
-    return input;
+    lock_eagerly(&workspace->lock);
+    const struct array *resident = catalog_find(&workspace->catalog, name, builder->error);
+    struct array *stand_in =
+        resident ? arena_allocate(&builder->program->arena, sizeof *stand_in, builder->error)
+                 : NULL;
+    if (stand_in)
+        *stand_in = (struct array){resident->dtype, resident->shape, .references = 1};
+    pthread_mutex_unlock(&workspace->lock);
+    return stand_in;
 }
 
-static bool glimpses_hold(const struct resident_scope *residents)
+static bool is_stand_in(const struct value *value)
 {
-    for (const struct glimpse *seen = residents->glimpses; seen; seen = seen->earlier) {
-        if (catalog_find(&residents->workspace->catalog, seen->name, &(struct error){0}) !=
-            seen->array)
+    return value->array && value->array->serial == 0;
+}
+
+static struct expr *find_stand_in(struct scope *scope, struct builder *builder, const char *name)
+{
+    const struct program *program = builder->program;
+    for (int i = 0; i < program->value_count; i++) {
+        if (is_stand_in(&program->values[i]) && strcmp(program->values[i].name, name) == 0)
+            return expr_array(builder, program->values[i].array, name);
+    }
+    struct array *array =
+        create_stand_in(((struct resident_scope *)scope)->workspace, builder, name);
+    return array ? expr_array(builder, array, name) : NULL;
+}
+
+/* False if a name has gone, or now has another dtype or shape. */
+static bool replace_stand_ins(struct program *program, const struct catalog *catalog)
+{
+    for (int i = 0; i < program->value_count; i++) {
+        struct value *value = &program->values[i];
+        if (!is_stand_in(value))
+            continue;
+        struct array *resident = catalog_find(catalog, value->name, &(struct error){0});
+        if (!resident || resident->dtype != value->array->dtype ||
+            !shape_equal(&resident->shape, &value->array->shape))
             return false;
+        value->array = array_retain(resident);
     }
     return true;
 }
@@ -79,16 +96,16 @@ static bool prepare(struct server *server, struct work *work, struct scope *resi
 
 /*
  * Returns with the workspace's lock held, even if it fails. Preparing takes far longer than
- * queueing, so it is first tried without the lock, and kept if no input has changed meanwhile.
+ * queueing, so it is first tried without the lock, on stand-ins for the inputs.
  */
 static bool prepare_and_lock(struct server *server, struct work *work, struct error *error)
 {
-    struct resident_scope residents = {{glimpse_resident}, work->workspace};
+    struct resident_scope residents = {{find_stand_in}, work->workspace};
     bool is_prepared = work->plan->arena.bytes <= SMALL_PLAN_BYTES &&
                        plan_can_bind_again(work->plan) &&
                        prepare(server, work, &residents.scope, &(struct error){0});
     lock_eagerly(&work->workspace->lock);
-    if (is_prepared && glimpses_hold(&residents))
+    if (is_prepared && replace_stand_ins(&work->program, &work->workspace->catalog))
         return true;
     work_unbind(work);
     residents.scope.find = find_resident;

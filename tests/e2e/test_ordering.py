@@ -1,6 +1,7 @@
 """Arrays are versioned: requests take effect in order, and a job changes all or nothing."""
 
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -55,16 +56,30 @@ def test_concurrent_clients_lose_no_update(client, connect):
 
 
 @pytest.mark.threads
-def test_jobs_that_are_bound_at_the_same_time_lose_no_update(client, connect):
-    client.run("fill", shape=[], value=0, out="counter")
-    slow_to_bind = {"op": "eval", "expr": "counter + 1" + " + 0 * counter" * 50, "out": "counter"}
+@pytest.mark.parametrize(
+    "forms",
+    [[("int64", 1)], [("int64", 1), ("float64", 1)], [("int64", 1), ("int64", 2)]],
+    ids=["alike", "dtypes", "shapes"],
+)
+def test_jobs_that_are_bound_at_the_same_time_lose_no_update(client, connect, forms):
+    def slow_to_bind(dtype, length):
+        """The count is in the last element. A plan of over 64 KiB would be bound under the lock."""
+        count = "counter[-1] + 1" + " + 0 * counter[-1]" * 25
+        steps = [
+            {"op": "eval", "expr": count, "out": "_count"},
+            {"op": "fill", "shape": [length], "value": 0, "dtype": dtype, "out": "counter"},
+            {"op": "cast", "a": "_count", "dtype": dtype, "out": "counter[-1]"},
+        ]
+        return {"steps": steps}
+
+    client.upload("counter", np.zeros(1, "int64"))
     others = [connect(client.workspace) for _ in range(16)]
     for _ in range(20):
-        for other in others:
-            other.send_job(slow_to_bind)
+        for other, form in zip(others, cycle(forms)):
+            other.send_job(slow_to_bind(*form))
         for other in others:
             other.receive().ok()
-    assert client.values("counter") == 16 * 20
+    assert client.values("counter")[-1] == 16 * 20
 
 
 def test_a_pending_array_is_described_and_checked_against(client):

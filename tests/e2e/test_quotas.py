@@ -45,6 +45,21 @@ def test_a_backlog_of_small_jobs_needs_the_memory_of_only_one(client):
     assert np.array_equal(client.download("x"), x + 50)
 
 
+@pytest.mark.threads
+def test_a_job_that_is_being_bound_keeps_no_replaced_version(client, connect):
+    x = np.zeros(2**14, "float32")
+    client.upload("x", x)
+    set_quota(client, 3 * x.nbytes - 1).ok()
+    update = {"op": "add", "a": "x", "b": 1, "out": "x"}
+    slow_to_bind = {"steps": [update, *[{"op": "eval", "expr": "x[0]", "out": "_first"}] * 20]}
+    others = [connect(client.workspace) for _ in range(16)]
+    for _ in range(40):
+        for other, job in zip(others, [slow_to_bind, update, update, update] * 4, strict=True):
+            other.send_job(job)
+        assert [other.receive().json.get("error") for other in others] == [None] * 16
+    assert np.array_equal(client.download("x"), x + 16 * 40)
+
+
 def test_a_refusal_says_what_was_asked_used_and_allowed(client, connect):
     assert set_quota(client, "10M").ok()["quota_bytes"] == 10 * MIB
     client.upload("x", np.ones(6 * MIB, "uint8"))
