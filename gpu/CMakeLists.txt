@@ -16,6 +16,7 @@ add_library(gpu STATIC
     core/shape.c
     core/size.c
     core/slice.c
+    core/spin.c
     core/suggestion.c
     core/tiling.c
     core/view.c

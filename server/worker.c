@@ -1,10 +1,10 @@
 #include "server/worker.h"
 
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/spin.h"
 #include "server/after.h"
 #include "server/outcome.h"
 
@@ -332,9 +332,7 @@ static void rest(struct worker *worker, uint64_t news)
     while (queue_news(worker->queue) == news && !oldest_has_arrived(worker)) {
         double now_ms = clock_now_ms();
         double nap_ms = fmin((now_ms - since_ms) * NAP_SHARE, LONGEST_NAP_MS);
-        if (now_ms - since_ms < (is_busy(worker) ? BUSY_SPIN_MS : IDLE_SPIN_MS))
-            sched_yield();
-        else
+        if (now_ms - since_ms >= (is_busy(worker) ? BUSY_SPIN_MS : IDLE_SPIN_MS) || !spin_once())
             queue_await_news(worker->queue, news,
                              now_ms + (is_busy(worker) ? nap_ms : IDLE_NAP_MS));
         poll_parked(worker);

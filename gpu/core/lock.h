@@ -1,9 +1,9 @@
 #pragma once
 
 #include <pthread.h>
-#include <sched.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/spin.h"
 
 #define LOCK_SPIN_MS 0.03
 
@@ -15,8 +15,8 @@ static inline void lock_eagerly(pthread_mutex_t *lock)
 {
     if (pthread_mutex_trylock(lock) == 0)
         return;
-    for (double until_ms = clock_now_ms() + LOCK_SPIN_MS; clock_now_ms() < until_ms;) {
-        sched_yield();
+    double until_ms = clock_now_ms() + LOCK_SPIN_MS;
+    while (clock_now_ms() < until_ms && spin_once()) {
         if (pthread_mutex_trylock(lock) == 0)
             return;
     }

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "gpu/core/clock.h"
+#include "gpu/core/spin.h"
 
 #define HANG_UP_CHECK_MS 250
 /* Waking from a sleep can take as long as a small job, so a lone waiter first spins for one. */
@@ -162,8 +162,8 @@ bool request_wait_for_job(struct request *request, struct job *job, double deadl
     double until_ms = fmin(deadline_ms, clock_now_ms() + SPIN_MS);
     atomic_int *waiters = &request->front->job_waiters;
     ++*waiters;
-    while (*waiters == 1 && !job->is_finished && clock_now_ms() < until_ms)
-        sched_yield();
+    while (*waiters == 1 && !job->is_finished && clock_now_ms() < until_ms && spin_once())
+        continue;
     bool is_finished = request_wait(request, job_has_finished, job, deadline_ms);
     --*waiters;
     return is_finished;
