@@ -45,7 +45,6 @@ def test_a_backlog_of_small_jobs_needs_the_memory_of_only_one(client):
     assert np.array_equal(client.download("x"), x + 50)
 
 
-@pytest.mark.threads
 def test_a_job_that_is_being_bound_keeps_no_replaced_version(client, connect):
     x = np.zeros(2**14, "float32")
     client.upload("x", x)
