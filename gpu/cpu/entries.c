@@ -15,8 +15,7 @@
 /* Tuned on an AMD Zen 3, with AVX2. */
 #define MAX_INSERTED 4
 #define MAX_RANKED 128
-#define MAX_JOINED 64
-#define KEYS_PER_BUCKET 4
+#define KEYS_PER_BUCKET 32
 #define MAX_DIGIT_BITS 9
 #define BATCH 256
 
@@ -153,7 +152,7 @@ VECTORIZED static void distribute(struct entries to, struct entries from, int64_
     }
 }
 
-/* `to` is one of the other two lists. Each level takes at least six bits off the keys' span. */
+/* `to` is one of the other two lists. Each level takes at least three bits off the keys' span. */
 static void sort_into(struct entries to, struct entries from, struct entries spare, int64_t count)
 {
     if (count <= MAX_INSERTED) {
@@ -175,13 +174,9 @@ static void sort_into(struct entries to, struct entries from, struct entries spa
     }
     uint32_t ends[(1 << MAX_DIGIT_BITS) + 1];
     distribute(spare, from, count, scale, ends);
-    for (int64_t bucket = 0, first = 0; first < count; first = ends[bucket++]) {
-        /* Floats fill buckets unevenly, so buckets are many, and small neighbours go together. */
-        while (ends[bucket] < count && ends[bucket + 1] - first <= MAX_JOINED)
-            bucket++;
+    for (int64_t bucket = 0, first = 0; first < count; first = ends[bucket++])
         sort_into(entries_from(to, first), entries_from(spare, first), entries_from(from, first),
                   ends[bucket] - first);
-    }
 }
 
 void entries_sort(struct entries entries, struct entries spare, int64_t count)
