@@ -86,16 +86,17 @@ PORTABLE void order_across(item (&items)[HELD], int gap, bool descends, shared_i
 }
 
 /* Runs of `size` items descend where the place has `descending_bit`, and ascend elsewhere. */
+template <bool ARE_SHORT>
 PORTABLE void merge_runs(item (&items)[HELD], int size, int descending_bit, shared_items &shared)
 {
     int first = threadIdx.x * HELD;
 #pragma unroll 1
-    for (int gap = size / 2 / HELD; gap > 0; gap /= 2)
+    for (int gap = size / 2 / HELD; !ARE_SHORT && gap > 0; gap /= 2)
         order_across(items, gap, first & descending_bit, shared);
 #pragma unroll
     for (int bit = HELD_BITS - 1; bit >= 0; bit--) {
         const int gap = 1 << bit;
-        if (gap >= size)
+        if (ARE_SHORT && gap >= size)
             continue;
 #pragma unroll
         for (int i = 0; i < HELD; i++) {
@@ -103,7 +104,7 @@ PORTABLE void merge_runs(item (&items)[HELD], int size, int descending_bit, shar
                 continue;
             item low = items[i];
             item high = items[i + gap];
-            bool descends = (first + i) & descending_bit;
+            bool descends = (first + (ARE_SHORT ? i : 0)) & descending_bit;
             items[i] = pick(!descends, low, high);
             items[i + gap] = pick(descends, low, high);
         }
@@ -149,9 +150,15 @@ extern "C" __global__ void __launch_bounds__(BITONIC_THREADS)
         T key = key_of({sizeof(T), KEY_SIGN, KEY_INFINITY}, __ldg(input + max(position, 0)));
         items[i] = make_item(key | (position < 0 ? ~0ull : 0), place);
     }
+    /* Short runs share a thread. In the others, all of a thread's items go one way. */
+#pragma unroll
+    for (int size = 2; size < HELD; size *= 2) {
+        if (size <= padded)
+            merge_runs<true>(items, size, size & (padded - 1), shared);
+    }
 #pragma unroll 1
-    for (int size = 2; size <= padded; size *= 2)
-        merge_runs(items, size, size & (padded - 1), shared);
+    for (int size = HELD; size <= padded; size *= 2)
+        merge_runs<false>(items, size, size & (padded - 1), shared);
 
     /* Through shared memory, so that the writes coalesce. */
     uint16_t *places = (uint16_t *)shared;
