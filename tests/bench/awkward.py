@@ -18,6 +18,7 @@ Shape = tuple[int, ...]
 
 TARGET = Target(1 / 1.25, Baseline.PYTORCH)
 LETTERS = "ab"
+BRIEF_LENGTH = 4_000_000
 # A few roundings of the result's dtype. Integers must be exact.
 TOLERANCES = {"float64": 1e-12, "float32": 3e-5, "float16": 2e-3, "bfloat16": 2e-2}
 # PyTorch keeps the running sum in 16 bits.
@@ -57,6 +58,7 @@ def _row(name: str, expr: str, *shapes: Shape, dtype: str = "float32", gives: st
     job = {"op": "eval", "expr": expr, "vars": {k: array.name for k, array in inputs.items()}}
     formula = partial(_evaluate, expr)
     row = Kernel(name, job, (*inputs.values(),), formula, gives, TOLERANCES.get(gives, 0), TARGET)
+    row = replace(row, is_brief=len(shapes[0]) == 1 and shapes[0][0] <= BRIEF_LENGTH)
     if "cumsum" in expr and gives.endswith("float16"):
         return replace(row, rival_tolerance=HALF_CUMSUM_TOLERANCE)
     return row

@@ -16,7 +16,6 @@ from results import Baseline, Result, Target, describe
 RUNS = 2
 # The host launches a brief kernel more slowly than the device runs it. So its passes queue up
 # behind some milliseconds of other work, as the rivals' always do.
-BRIEF_MS = 0.05
 BRIEF_PASSES = 15  # The worker queues no more behind a long slice.
 HOLD = PI | {"n": 5 * 10**9}
 # A rival may accumulate in the result's own dtype. TF32, wrong by about 3e-4, is still refused.
@@ -50,6 +49,7 @@ class Kernel:
     textbook: Formula | None = None
     rival_tolerance: float | None = None
     family: str | None = None
+    is_brief: bool = False
 
     @property
     def baseline(self) -> Baseline:
@@ -59,9 +59,7 @@ class Kernel:
         library = bench.library
         inputs = [bench.arrays.values(array) for array in self.inputs]
         job = self.job | {"out": "answer", "repeat": library.passes}
-        trial = bench.client.run(job | {"repeat": 2})
-        answer = trial["result"]
-        is_brief = bench.backend == "cuda" and trial["timings"]["kernel_ms"] < BRIEF_MS
+        answer = bench.client.run(job | {"repeat": 2})["result"]
         expected = self._expected(bench, inputs)
         error = bench.arrays.check(answer, expected, self.result_dtype, self.tolerance)
         result = Result(self.name, relative_error=error, family=self.family)
@@ -70,10 +68,10 @@ class Kernel:
 
         # The sides take turns, because under a power limit the clocks drift as the card heats.
         ours_ms = []
-        if is_brief:
+        if self.is_brief:
             job["repeat"] = BRIEF_PASSES
         for _ in range(RUNS):
-            if is_brief:
+            if self.is_brief:
                 bench.client.submit(HOLD, wait_s=0)
             ours_ms.append(float(bench.client.run(job)["timings"]["kernel_ms"]))
             for name, launch in list(launches.items()):
@@ -139,6 +137,8 @@ def polynomial(_: Any, x: Any) -> Any:
 
 
 def _std(module: Any, x: Any) -> Any:
+    if module.__name__ == "cupy":  # Its own std is sixty times slower than these two passes.
+        return module.sqrt(((x - x.mean()) ** 2).mean())
     return x.std(correction=0) if module.__name__ == "torch" else x.std()
 
 
