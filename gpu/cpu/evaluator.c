@@ -28,7 +28,7 @@ struct operation {
 
 struct routine {
     const struct task *task;
-    const struct formula *formula;
+    struct formula formula; /* its code follows the operations */
     int register_count;
     int64_t register_bytes;
     int block;
@@ -61,7 +61,7 @@ int routine_block(const struct routine *routine)
 
 int64_t routine_frame_bytes(const struct routine *routine)
 {
-    int64_t results = routine->formula->length * (int64_t)sizeof(struct result);
+    int64_t results = routine->formula.length * (int64_t)sizeof(struct result);
     return routine->register_count * routine->register_bytes + round_up(results, 64);
 }
 
@@ -69,7 +69,7 @@ int64_t routine_frame_bytes(const struct routine *routine)
 static void assign_registers(struct routine *routine)
 {
     int busy_until[FORMULA_MAX_LENGTH] = {0};
-    for (int i = 0; i < routine->formula->length; i++) {
+    for (int i = 0; i < routine->formula.length; i++) {
         struct operation *operation = &routine->operations[i];
         int target = operation->is_uniform ? routine->register_count : 0;
         while (target < routine->register_count && busy_until[target] >= i)
@@ -84,8 +84,8 @@ static void assign_registers(struct routine *routine)
 static void size_registers(struct routine *routine)
 {
     int64_t widest = 1;
-    for (int i = 0; i < routine->formula->length; i++)
-        widest = larger(widest, dtype_size(routine->formula->code[i].dtype));
+    for (int i = 0; i < routine->formula.length; i++)
+        widest = larger(widest, dtype_size(routine->formula.code[i].dtype));
     int64_t bytes = CACHE_BYTES / larger(routine->register_count, 1);
     /* Progressions leave their registers untouched, but end where a row does. */
     const struct shape *space = &routine->task->space;
@@ -95,15 +95,38 @@ static void size_registers(struct routine *routine)
     routine->block = (int)(routine->register_bytes / widest);
 }
 
+/* Copies a formula into `code`, and leaves out what it would compute twice, as x**2 + x**4 does. */
+static struct formula without_repeats(const struct formula *formula, struct instruction *code)
+{
+    int places[FORMULA_MAX_LENGTH];
+    int length = 0;
+    for (int i = 0; i < formula->length; i++) {
+        struct instruction *copy = &code[length];
+        *copy = formula->code[i];
+        int place = 0;
+        for (int n = 0; n < function_info(copy->function)->arity; n++) {
+            copy->operands[n] = places[copy->operands[n]];
+            place = (int)larger(place, copy->operands[n] + 1);
+        }
+        while (memcmp(&code[place], copy, sizeof *copy) != 0)
+            place++;
+        places[i] = place;
+        length += place == length;
+    }
+    return (struct formula){length, code};
+}
+
 struct routine *routine_create(const struct task *task, const struct formula *formula,
                                struct error *error)
 {
-    struct routine *routine = allocate_zeroed(
-        sizeof *routine + (size_t)formula->length * sizeof(struct operation), error);
+    size_t each = sizeof(struct operation) + sizeof(struct instruction);
+    struct routine *routine =
+        allocate_zeroed(sizeof *routine + (size_t)formula->length * each, error);
     if (!routine)
         return NULL;
     routine->task = task;
-    routine->formula = formula;
+    routine->formula = without_repeats(formula, (void *)(routine->operations + formula->length));
+    formula = &routine->formula;
     for (int i = 0; i < formula->length; i++) {
         const struct instruction *instruction = &formula->code[i];
         struct operation *operation = &routine->operations[i];
@@ -130,7 +153,7 @@ double routine_cost(const struct routine *routine)
 {
     const struct task *task = routine->task;
     const struct axis_group *group = task_runs_along_kept(task) ? &task->kept : &task->reduced;
-    double cost = formula_cost(routine->formula) + CONSECUTIVE_COST;
+    double cost = formula_cost(&routine->formula) + CONSECUTIVE_COST;
     for (int i = 0; i < task->input_count; i++) {
         const struct access *input = &task->inputs[i];
         bool is_scattered =
@@ -144,8 +167,8 @@ static const void *elements_of(const struct routine *routine, char *frame, int i
 {
     struct result *result = &results_of(routine, frame)[i];
     if (!result->elements)
-        result->elements = gather_expand(result->progression, routine->formula->code[i].dtype,
-                                         count, register_of(routine, frame, i));
+        result->elements = gather_expand(result->progression, routine->formula.code[i].dtype, count,
+                                         register_of(routine, frame, i));
     return result->elements;
 }
 
@@ -154,7 +177,7 @@ static const void *apply(const struct routine *routine, char *frame, int i, void
     const struct operation *operation = &routine->operations[i];
     const void *operands[FUNCTION_MAX_ARITY] = {0};
     for (int n = 0; n < operation->arity; n++)
-        operands[n] = elements_of(routine, frame, routine->formula->code[i].operands[n], count);
+        operands[n] = elements_of(routine, frame, routine->formula.code[i].operands[n], count);
     if (!operation->shortcut || !operation->shortcut(target, operands[0], operands[1], count))
         operation->loop(target, operands[0], operands[1], operands[2], count);
     return target;
@@ -164,8 +187,8 @@ void routine_start(const struct routine *routine, char *frame)
 {
     const struct task *task = routine->task;
     int count = (int)clamp(larger(task->kept.elements, task->reduced.elements), 1, routine->block);
-    for (int i = 0; i < routine->formula->length; i++) {
-        const struct instruction *instruction = &routine->formula->code[i];
+    for (int i = 0; i < routine->formula.length; i++) {
+        const struct instruction *instruction = &routine->formula.code[i];
         struct result *result = &results_of(routine, frame)[i];
         char *target = register_of(routine, frame, i);
         *result = (struct result){target, routine->operations[i].is_uniform};
@@ -184,7 +207,7 @@ void routine_start(const struct routine *routine, char *frame)
 static bool follow(const struct routine *routine, struct result *results, int i,
                    char *const *values, const struct run *run)
 {
-    const struct instruction *instruction = &routine->formula->code[i];
+    const struct instruction *instruction = &routine->formula.code[i];
     if (instruction->function == FUNCTION_INPUT)
         return gather_progression(routine->task, &routine->task->inputs[instruction->operands[0]],
                                   values, run, &results[i].progression);
@@ -202,9 +225,9 @@ static bool follow(const struct routine *routine, struct result *results, int i,
 static const void *look_up(const struct routine *routine, char *frame, int i, char *const *values,
                            void *target, int count)
 {
-    const struct instruction *lookup = &routine->formula->code[i];
+    const struct instruction *lookup = &routine->formula.code[i];
     const char *table =
-        values[routine->task->inputs[formula_table(routine->formula, lookup)].value];
+        values[routine->task->inputs[formula_table(&routine->formula, lookup)].value];
     const struct result *positions = &results_of(routine, frame)[lookup->operands[0]];
     if (!positions->is_progression) {
         routine->operations[i].loop(target, positions->elements, table, NULL, count);
@@ -223,9 +246,9 @@ static const void *evaluate(const struct routine *routine, char *frame, char *co
 {
     const struct task *task = routine->task;
     struct result *results = results_of(routine, frame);
-    int last = routine->formula->length - 1;
+    int last = routine->formula.length - 1;
     for (int i = 0; i <= last; i++) {
-        const struct instruction *instruction = &routine->formula->code[i];
+        const struct instruction *instruction = &routine->formula.code[i];
         struct result *result = &results[i];
         void *target = i == last && output ? output : register_of(routine, frame, i);
         if (routine->operations[i].is_uniform)
@@ -249,7 +272,7 @@ static const void *evaluate(const struct routine *routine, char *frame, char *co
         return elements;
     /* On some processors, memcpy crawls when the output lies a few bytes further into its page. */
     loop_find(FUNCTION_CAST, DTYPE_UINT8, DTYPE_UINT8)(
-        output, elements, NULL, NULL, run->count * dtype_size(formula_dtype(routine->formula)));
+        output, elements, NULL, NULL, run->count * dtype_size(formula_dtype(&routine->formula)));
     return output;
 }
 

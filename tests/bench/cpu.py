@@ -14,7 +14,7 @@ from loopback import Json, running_daemon, wall_ms
 from references import HostLibrary
 from results import Result, WrongAnswerError
 
-RUNS = 2
+RUNS = 5
 PASSES = 3
 SINGLE_OP_RATIO = 1 / 1.5
 # After a product, the threads of NumPy's BLAS spin for about this long.
