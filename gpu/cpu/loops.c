@@ -21,8 +21,7 @@ __attribute__((simd("notinbranch"))) float tanhf(float);
 
 #include <tgmath.h>
 
-/* Each function's code serves every type, so for some a test is constant or a conversion narrows.
- */
+/* A function's code serves every type, so for some a test is constant or a conversion narrows. */
 #pragma GCC diagnostic ignored "-Wconversion"
 #pragma GCC diagnostic ignored "-Wsign-conversion"
 #pragma GCC diagnostic ignored "-Wsign-compare"

@@ -4,6 +4,7 @@
  * few, a fixed number of parts share the depth of each, and their sums are added at the end.
  *
  * Scratch: each thread's two panels, then the running sums of each part of each tile of the slice.
+ * In a deep product, a part's float32 sums are followed by their totals over the rounds so far.
  */
 
 #include <cblas.h>
@@ -22,6 +23,8 @@
 #define MIN_TILES_PER_SLICE 16
 #define MIN_DEPTH_PER_PART 512
 #define MAX_SUM_BYTES (64 * MIB)
+/* Over a greater depth, a float32 sum could drift by more than `verify` allows. */
+#define MAX_FLOAT32_DEPTH (1 << 18)
 
 struct matrix {
     const void *elements;
@@ -194,7 +197,9 @@ struct layout {
     int64_t across;
     int64_t down;
     enum dtype dtype; /* of the sums */
+    bool has_totals;
     int64_t sum_bytes;
+    int64_t part_bytes;
     int64_t a_bytes; /* of the copy of a panel, if it needs one */
     int64_t b_bytes;
 };
@@ -205,6 +210,9 @@ static struct layout layout_of(const struct task *task)
         .dtype = sum_dtype(task->dtype),
         .sum_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_COLUMNS),
     };
+    layout.has_totals =
+        layout.dtype == DTYPE_FLOAT32 && task->space.extents[MATMUL_DEPTH] > MAX_FLOAT32_DEPTH;
+    layout.part_bytes = layout.sum_bytes + (layout.has_totals ? 2 * layout.sum_bytes : 0);
     if (!is_read_in_place(&task->inputs[0]))
         layout.a_bytes = tile_bytes(task, MATMUL_ROWS, MATMUL_DEPTH);
     if (!is_read_in_place(&task->inputs[1]))
@@ -232,7 +240,7 @@ static char *sums_of(const struct cpu_step *step, const struct launch *launch,
                      const struct layout *layout, int64_t number, int64_t part)
 {
     return launch->scratch + step->threads * step->thread_bytes +
-           ((number - launch->tile.kept_begin) * step->parts + part) * layout->sum_bytes;
+           ((number - launch->tile.kept_begin) * step->parts + part) * layout->part_bytes;
 }
 
 static void write_tile(const struct cpu_step *step, const struct launch *launch,
@@ -246,7 +254,7 @@ static void write_tile(const struct cpu_step *step, const struct launch *launch,
     int columns = extents[MATMUL_COLUMNS];
     char *sums = sums_of(step, launch, layout, number, 0);
     for (int64_t part = 1; part < step->parts; part++)
-        add_to(sums, sums + part * layout->sum_bytes, layout->dtype, rows * columns);
+        add_to(sums, sums + part * layout->part_bytes, layout->dtype, rows * columns);
 
     const int64_t *whole = task->space.extents;
     int64_t top = origin[MATMUL_BATCH] * whole[MATMUL_ROWS] + origin[MATMUL_ROWS];
@@ -256,6 +264,15 @@ static void write_tile(const struct cpu_step *step, const struct launch *launch,
             cpu_output(task, launch, (top + i) * whole[MATMUL_COLUMNS] + origin[MATMUL_COLUMNS]),
             task->dtype, sums + i * columns * dtype_size(layout->dtype), layout->dtype,
             rows_at_once * columns);
+}
+
+/* Moves a round's sums into the totals, and after the last round brings those back. */
+static void carry(float *sums, double *totals, int count, bool is_last_round)
+{
+    for (int i = 0; i < count; i++) {
+        totals[i] += sums[i];
+        sums[i] = is_last_round ? (float)totals[i] : 0;
+    }
 }
 
 static void run_part(const struct cpu_step *step, const struct launch *launch,
@@ -269,7 +286,7 @@ static void run_part(const struct cpu_step *step, const struct launch *launch,
     char *sums = sums_of(step, launch, layout, number, part);
     char *buffer = cpu_thread_scratch(step, launch);
     if (slice->round == 0)
-        memset(sums, 0, (size_t)layout->sum_bytes);
+        memset(sums, 0, (size_t)layout->part_bytes);
 
     int64_t share = divide_up(slice->reduced_end - slice->reduced_begin, step->parts);
     int64_t begin = slice->reduced_begin + part * share;
@@ -280,6 +297,9 @@ static void run_part(const struct cpu_step *step, const struct launch *launch,
         add_product(layout->dtype, sums, panel(task, launch, 0, origin, extents, buffer),
                     panel(task, launch, 1, origin, extents, buffer + layout->a_bytes), extents);
     }
+    if (layout->has_totals)
+        carry((float *)sums, (double *)(sums + layout->sum_bytes),
+              extents[MATMUL_ROWS] * extents[MATMUL_COLUMNS], slice->is_last_round);
 }
 
 static void run_matmul(const struct cpu_step *step, const struct launch *launch)
@@ -316,7 +336,7 @@ bool cpu_matmul_prepare(struct cpu_step *step, struct error *error)
                   1000 / (double)layout.extents[MATMUL_DEPTH];
     cpu_choose_threads(step, cost / (rows * columns));
 
-    int64_t most_tiles = MAX_SUM_BYTES / layout.sum_bytes;
+    int64_t most_tiles = MAX_SUM_BYTES / layout.part_bytes;
     double budget = fmin(CPU_SLICE_COST / cost, (double)most_tiles * (double)whole[MATMUL_DEPTH]);
     step->run = run_matmul;
     step->thread_bytes = layout.a_bytes + layout.b_bytes;
@@ -326,7 +346,7 @@ bool cpu_matmul_prepare(struct cpu_step *step, struct error *error)
         smaller(MIN_TILES_PER_SLICE / tiling.kept_per_slice, tiling.reduced_per_slice / part_depth),
         1);
     step->step.tiling = tiling;
-    step->step.scratch_bytes =
-        step->threads * step->thread_bytes + tiling.kept_per_slice * step->parts * layout.sum_bytes;
+    step->step.scratch_bytes = step->threads * step->thread_bytes +
+                               tiling.kept_per_slice * step->parts * layout.part_bytes;
     return true;
 }

@@ -116,3 +116,14 @@ def test_dot_multiplies_float32_exactly(cpu, expr):
     """The products need more digits than float32 has, and the sum needs fewer than float64."""
     a = whole("float32", (2, 5003), -(2**20), 2**20)
     assert_same(cpu.evaluate(expr, a=a), evaluate(expr, a=a.astype("float64")).astype("float32"))
+
+
+def test_a_deep_product_is_within_the_tolerance_of_verify(clients):
+    """Any 256 of the small terms together are lost in a float32 that holds the first."""
+    row = np.full(2**20, 0.75 * 2.0**-32, "float32")
+    row[0] = 1
+    arrays = {"row": row, "batch": np.ones((16, 1, 1), "float32")}
+    expr = "(batch * row) @ (0 * row[:, None] + batch[:2, 0, 0])"
+    alone, together = (client.evaluate(expr, **arrays) for client in clients)
+    assert_same(together, alone)
+    assert_close(alone, np.full((16, 1, 2), row.sum(dtype="float64"), "float32"), 0, atol=1e-4)
