@@ -44,17 +44,28 @@ const char *plain_end(const char *text, size_t length)
     return feed ? feed + 1 : text;
 }
 
-int64_t plain_read_lines(struct plain_layout layout, const char **next, const char *end,
-                         int64_t most_rows, char *elements)
+static int64_t read_lines(const struct plain_layout *layout, const char **next, const char *end,
+                          int64_t most_rows, char *elements)
+{
+    int64_t rows = 0;
+    for (const char *after;
+         rows < most_rows && *next < end && (after = read_line(layout, *next, end, elements));
+         rows++) {
+        *next = after;
+        elements += (size_t)layout->choice.count * layout->type.size;
+    }
+    return rows;
+}
+
+/* Flattened, so that float64, which a table is by default, gets a loop of its own. */
+__attribute__((flatten)) int64_t plain_read_lines(struct plain_layout layout, const char **next,
+                                                  const char *end, int64_t most_rows,
+                                                  char *elements)
 {
     if (layout.delimiter == layout.decimal)
         return 0;
-    int64_t rows = 0;
-    for (const char *after;
-         rows < most_rows && *next < end && (after = read_line(&layout, *next, end, elements));
-         rows++) {
-        *next = after;
-        elements += (size_t)layout.choice.count * layout.type.size;
-    }
-    return rows;
+    if (layout.type.dtype != DTYPE_FLOAT64)
+        return read_lines(&layout, next, end, most_rows, elements);
+    layout.type = (struct number_type){DTYPE_FLOAT64, sizeof(double), .is_float = true};
+    return read_lines(&layout, next, end, most_rows, elements);
 }
