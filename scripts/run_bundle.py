@@ -210,7 +210,7 @@ def parse_arguments() -> argparse.Namespace:
         help="where PART.log is written; default logs/ in the bundle",
     )
     parser.add_argument(
-        "--timeout", type=float, default=240, metavar="SECONDS", help="for each part; default 240"
+        "--timeout", type=float, default=600, metavar="SECONDS", help="for each part; default 600"
     )
     arguments = parser.parse_intermixed_args()
     for part in arguments.parts:
