@@ -7,7 +7,7 @@ from typing import Any
 
 from loopback import Client, Json
 from references import Library
-from results import WrongAnswerError
+from results import WrongAnswerError, expect_within, relative_error
 
 FIRST_STAGING_BYTES = 2**20
 
@@ -65,7 +65,7 @@ class Arrays:
 
     def relative_error(self, values: Any, expected: Any) -> float:
         values, expected = (self._library.cast(array, "float64") for array in (values, expected))
-        return float(abs(values - expected).max() / abs(expected).max())
+        return relative_error(values, expected)
 
     def rival_error(self, answer: Any, expected: Any) -> float:
         if tuple(answer.shape) != tuple(expected.shape):
@@ -77,10 +77,7 @@ class Arrays:
         form, expected_form = (answer["dtype"], answer["shape"]), (dtype, list(expected.shape))
         if form != expected_form:
             raise WrongAnswerError(f"the result is {form}, not {expected_form}")
-        error = self.relative_error(self.fetch(answer), expected)
-        if not error <= tolerance:  # Written so that NaN fails.
-            raise WrongAnswerError(f"relative error {error:.3g}; {tolerance:.3g} is allowed")
-        return error
+        return expect_within(self.relative_error(self.fetch(answer), expected), tolerance)
 
     def keep_only(self, wanted: Collection[Input]) -> None:
         self._drop(self._resident.keys() - wanted)

@@ -10,7 +10,7 @@ from bench import Bench, Row
 from jobs import PI, POLYNOMIAL
 from kernels import polynomial
 from loopback import Client, Json, running_daemon, wall_ms
-from results import Result, WrongAnswerError
+from results import Result, expect_within, relative_error
 
 CPU_PASSES = 3
 # Enough for the clocks to rise, after the card has idled through the CPU's lines.
@@ -42,9 +42,7 @@ class _Problem:
 
     def check(self, answer: Any) -> None:
         for block in answer.reshape(-1, self.expected.size):
-            error = abs(block - self.expected).max() / self.expected.max()
-            if not error <= TOLERANCE:
-                raise WrongAnswerError(f"relative error {error:.3g}; {TOLERANCE:.3g} is allowed")
+            expect_within(relative_error(block, self.expected), TOLERANCE)
 
     def kernel_ms(self, client: Client, passes: int) -> float:
         self.send(client)

@@ -12,7 +12,7 @@ from bench import Bench, Row
 from jobs import POLYNOMIAL
 from loopback import Json, running_daemon, wall_ms
 from references import HostLibrary
-from results import Result, WrongAnswerError
+from results import Result, WrongAnswerError, expect_within, relative_error
 
 RUNS = 5
 PASSES = 3
@@ -66,10 +66,7 @@ class AgainstNumpy:
         expected = self.numpy(*wide, np.empty(answer.shape))
         if not inputs:  # Two generators agree only in their moments.
             answer, expected = (np.array([x.mean(), x.std()]) for x in (answer, expected))
-        error = float(abs(answer - expected).max() / abs(expected).max())
-        if not error <= self.tolerance:  # Written so that NaN fails.
-            raise WrongAnswerError(f"relative error {error:.3g}; {self.tolerance:.3g} is allowed")
-        return error
+        return expect_within(relative_error(answer, expected), self.tolerance)
 
 
 def _copy(values: Any, out: Any) -> Any:

@@ -76,6 +76,16 @@ def limited(name: str, ms: float, limit_ms: float) -> Result:
     return Result(name, "ok" if ms <= limit_ms else "MISS", ms=ms, target=f"<= {limit_ms:g} ms")
 
 
+def relative_error(values: Any, expected: Any) -> float:
+    return float(abs(values - expected).max() / abs(expected).max())
+
+
+def expect_within(error: float, tolerance: float) -> float:
+    if not error <= tolerance:  # Written so that NaN fails.
+        raise WrongAnswerError(f"relative error {error:.3g}; {tolerance:.3g} is allowed")
+    return error
+
+
 def expect_bytes(client: Client, name: str, expected: Any) -> None:
     received = client.download(name, expected.nbytes).view(expected.dtype)
     if not np.array_equal(received, expected):
