@@ -18,12 +18,12 @@ COPIED = [
     "LICENSE",
     "README.md",
     "docs",
+    "clients/examples",
     "clients/python",
     "tests/bench",
     "tests/e2e",
     "tests/python",
 ]
-COPIED_IF_PRESENT = ["clients/examples"]
 # The daemon starts these, and they are built only with the CUDA Toolkit.
 CHILD_PROGRAMS = ["gpujobd-compiler", "gpujobd-runner"]
 MIB = 1 << 20
@@ -113,7 +113,7 @@ def main() -> None:
             add_program(ROOT / "build" / name)
             # A unit test looks for them beside itself.
             (BUNDLE / "build/tests/unit" / name).symlink_to(f"../../{name}")
-    for name in COPIED + [name for name in COPIED_IF_PRESENT if (ROOT / name).exists()]:
+    for name in COPIED:
         add_source(name)
     shutil.copy(ROOT / "scripts/run_bundle.py", BUNDLE / "run")
     check_size()

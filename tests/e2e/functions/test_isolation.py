@@ -1,6 +1,5 @@
 """A caller learns nothing of a function but its results, and its owner nothing of the call."""
 
-import json
 import re
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
@@ -8,7 +7,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from harness.access import Bearer, issue_token
-from harness.daemon import REPOSITORY
 from harness.functions import (
     ADD,
     call,
@@ -218,7 +216,7 @@ def test_the_role_caller_can_only_list_and_call(team):
     front.request("GET", "/v1/functions", headers={"X-Workspace": "bob"}).error("forbidden")
     assert_tells_nothing(front, try_call(front, "lookup", i=[0.5]))
 
-    document = json.loads((REPOSITORY / "api/openapi/routes.json").read_text())
+    document = team.stranger.get("/openapi.json")
     for path, item in document["paths"].items():
         for method in item.keys() - {"parameters"}:
             is_for_callers = path.startswith("/v1/functions") and method in ("get", "post")
