@@ -4,11 +4,13 @@
 import json
 import re
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 Json = dict[str, Any]
+Notes = dict[str, str]  # A line of a list for each parameter, by its name.
 
 OPENING = """\
 <!-- Written by docs/man/reference.py. Change the ops' descriptors or api/openapi/ instead. -->
@@ -19,11 +21,21 @@ Every [op](#ops) and [route](#routes), as `/v1/ops` and `/openapi.json` describe
 [Ops](ops.md) explains operands, expressions and arithmetic, and [API](api.md) the options that all
 jobs take, their replies, and errors."""
 
+OPS_OPENING = """\
+## Ops
+
+Each op is shown as a call in an expression, and as a job. Parameters in brackets are optional, and
+a call must name those that end in `=`. A parameter with no type is an [operand](ops.md#operands).
+One with no note is the array to work on, or one of these:"""
+
 ROUTES_OPENING = """\
 ## Routes
 
-`X-Workspace` names [the workspace](api.md#workspaces), and is left out of these tables.
-[API](api.md#routes) says which page explains each route."""
+A parameter is text in the query, unless its note says otherwise. The header `X-Workspace` names
+[the workspace](api.md#workspaces), and is not repeated here."""
+
+# A note that so many sections share is given once, before them all.
+USUAL_FROM = 3
 
 
 def fetch(url: str) -> Json:
@@ -40,18 +52,32 @@ def codes(words: Iterable[object]) -> str:
     return ", ".join(f"`{word}`" for word in words)
 
 
-def table(heads: list[str], rows: Iterable[list[str]]) -> str:
-    head, *body = (f"| {' | '.join(row)} |" for row in [heads, *rows])
-    return "\n".join([head, "|---" * len(heads) + "|", *body])
+def note(name: str, kind: str, meaning: str) -> str:
+    return f"- `{name}`{f' ({kind})' if kind else ''}: {prose(meaning)}"
 
 
-def op_parameter(parameter: Json) -> list[str]:
-    return [
-        codes([parameter["name"]]),
-        codes(parameter.get("choices", [])) or parameter["type"],
-        "yes" if parameter["required"] else "",
-        prose(parameter["summary"]),
-    ]
+def usual(sections: Iterable[Notes]) -> Notes:
+    """The commonest note on each name that is no operand's, if enough sections have it."""
+    counts = Counter(item for notes in sections for item in notes.items())
+    found: Notes = {}
+    for (name, text), count in counts.most_common():
+        if count >= USUAL_FROM and not text.startswith(f"- `{name}`:"):
+            found.setdefault(name, text)
+    return dict(sorted(found.items()))
+
+
+def listed(notes: Notes, known: Notes) -> str:
+    return "\n".join(text for name, text in notes.items() if known.get(name) != text)
+
+
+def op_notes(op: Json) -> Notes:
+    notes = {}
+    for parameter in op["parameters"]:
+        name, kind, meaning = parameter["name"], parameter["type"], parameter["summary"]
+        kind = "" if kind == "operand" else codes(parameter.get("choices", [])) or kind
+        if kind or meaning != "The array.":
+            notes[name] = note(name, kind, meaning)
+    return notes
 
 
 def grouped(ops: list[Json], key: str) -> list[list[Json]]:
@@ -61,34 +87,33 @@ def grouped(ops: list[Json], key: str) -> list[list[Json]]:
     return list(groups.values())
 
 
-def call(op: Json) -> str:
-    function = op["function"]
+def signature(op: Json) -> str:
+    optional = {parameter["name"] for parameter in op["parameters"] if not parameter["required"]}
+    if function := op["function"]:
+        names = [*function["positional"], *(f"{name}=" for name in function["keyword_only"])]
+    else:
+        names = [parameter["name"] for parameter in op["parameters"]]
+    marked = ", ".join(f"[{name}]" if name.strip("*=") in optional else name for name in names)
     if not function:
-        return "It is no function of expressions."
-    names = [*function["positional"], *(f"{name}=" for name in function["keyword_only"])]
-    text = f"In an expression: `{op['name']}({', '.join(names)})`. {function.get('difference', '')}"
-    return text.strip()
+        return f"Only as a job, with `{marked}`."
+    return f"`{op['name']}({marked})` {function.get('difference', '')}".strip()
 
 
 def op_sections(ops: list[Json]) -> Iterator[str]:
-    """Ops with the same parameters share a section, and those with the same summary a row."""
-    yield "## Ops"
-    for family in grouped(ops, "parameters"):
+    """Ops with the same parameters share a section, and those with the same summary a line."""
+    families = grouped(ops, "parameters")
+    known = usual(op_notes(family[0]) for family in families)
+    yield from [OPS_OPENING, listed(known, {})]
+    for family in families:
         first, names = family[0], [op["name"] for op in family]
         yield "### " + (", ".join(names) if len(names) <= 6 else f"{names[0]} and its like")
-        if len(family) == 1:
-            yield prose(first["summary"])
-        else:
-            rows = [
-                [codes(op["name"] for op in row), prose(row[0]["summary"])]
-                for row in grouped(family, "summary")
-            ]
-            yield table(["Ops", "Result"], rows)
-        parameters = map(op_parameter, first["parameters"])
-        yield table(["Parameter", "Type", "Required", "Meaning"], parameters)
-        yield f"```json\n{json.dumps(first['example'], separators=(',', ':'))}\n```"
-        for alike in grouped(family, "function"):
-            yield call(alike[0])
+        rows = grouped(family, "summary")
+        for row in rows:
+            which = f"{codes(op['name'] for op in row)}: " if len(rows) > 1 else ""
+            yield which + prose(row[0]["summary"])
+        yield signature(first)
+        yield listed(op_notes(first), known)
+        yield f"`{json.dumps(first['example'], separators=(',', ':'))}`"
 
 
 def resolve(document: Json, node: Json) -> Json:
@@ -99,42 +124,40 @@ def resolve(document: Json, node: Json) -> Json:
 
 
 def values(schema: Json) -> str:
-    text = codes(schema.get("enum", [])) or str(schema["type"])
+    text = codes(schema.get("enum", [])) or schema["type"].replace("string", "")
     for key, words in [("minimum", " from"), ("maximum", " to"), ("default", "; default")]:
         if key in schema:
             text += f"{words} {schema[key]:,}"
     return text
 
 
-def route_section(document: Json, route: str, operation: Json) -> Iterator[str]:
-    answers = [
-        f"**{status}** {prose(resolve(document, response)['description'])}"
-        for status, response in operation["responses"].items()
-        if status != "default"
-    ]
-    yield f"### {route}"
-    yield " ".join([prose(operation["summary"]) + ".", *answers])
-    parameters = [resolve(document, parameter) for parameter in operation.get("parameters", [])]
-    rows = [
-        [
-            codes([parameter["name"]]),
-            parameter["in"],
-            values(resolve(document, parameter["schema"])),
-            prose(parameter["description"]),
-        ]
-        for parameter in parameters
-        if parameter["name"] != "X-Workspace"
-    ]
-    if rows:
-        yield table(["Parameter", "In", "Values", "Meaning"], rows)
+def route_notes(document: Json, operation: Json) -> Notes:
+    notes = {}
+    for parameter in (resolve(document, node) for node in operation.get("parameters", [])):
+        name, schema = parameter["name"], resolve(document, parameter["schema"])
+        kind = "header" if parameter["in"] == "header" else values(schema)
+        if name != "X-Workspace":
+            notes[name] = note(name, kind, parameter["description"])
+    return notes
 
 
 def route_sections(document: Json) -> Iterator[str]:
+    routes = {
+        f"{method.upper()} {path}": operation
+        for path, operations in document["paths"].items()
+        for method, operation in operations.items()
+        if method != "parameters"
+    }
     yield ROUTES_OPENING
-    for path, operations in document["paths"].items():
-        for method, operation in operations.items():
-            if method != "parameters":
-                yield from route_section(document, f"{method.upper()} {path}", operation)
+    for route, operation in routes.items():
+        answers = [
+            f"**{status}** {prose(resolve(document, response)['description'])}"
+            for status, response in operation["responses"].items()
+            if status != "default"
+        ]
+        yield f"### {route}"
+        yield " ".join([prose(operation["summary"]) + ".", *answers])
+        yield listed(route_notes(document, operation), {})
 
 
 def main() -> None:
@@ -143,7 +166,7 @@ def main() -> None:
     url = sys.argv[1].rstrip("/")
     ops = op_sections(fetch(f"{url}/v1/ops")["ops"])
     routes = route_sections(fetch(f"{url}/openapi.json"))
-    print(OPENING, *ops, *routes, sep="\n\n")
+    print(*filter(None, [OPENING, *ops, *routes]), sep="\n\n")
 
 
 if __name__ == "__main__":
