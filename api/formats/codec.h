@@ -1,4 +1,5 @@
-/* What each format implements. A new format is one `struct codec` and its line in `codecs`. */
+/* What each format implements. A new format is a member of `enum format`, one `struct codec`,
+ * and its line in `codecs`. */
 #pragma once
 
 #include "api/formats/format.h"

@@ -128,12 +128,11 @@ def test_an_answer_matches_numpy(gpu, form):
     assert eval(form, {"np": gnp, **ours}) == eval(form, {"np": np, **INPUTS})
 
 
-def test_every_function_of_the_daemons_expressions_is_there(gpu):
-    manual = (REPOSITORY / "docs/ops.md").read_text()
-    rows = re.findall(r"^\| (?:Selection|Signs|Powers|Angles|Tests|Reductions).*", manual, re.M)
-    names = re.findall(r"`(\w+)`", "".join(rows))
+def test_every_elementwise_function_of_the_daemon_is_there(gpu):
+    ops = gpu.request("GET", "/v1/ops")["ops"]
+    names = [op["name"] for op in ops if op["summary"].endswith("element by element.")]
     assert len(names) > 60
-    assert [name for name in names if not hasattr(gnp, name)] == ["norm"]
+    assert [name for name in names if not hasattr(gnp, name)] == []
     assert_same(gnp.erf([0.5]), [math.erf(0.5)], 1e-12)
     assert_same(gnp.erfc(gnp.float32(2)), np.float32(math.erfc(2)), 1e-6)
 
