@@ -28,8 +28,8 @@ expect() {
     echo "ok: $1"
 }
 
-gpujobd --listen "unix:$folder/socket" --cache-dir '' --max-compile-ms 100000 "$@" \
-    2>"$folder/log" &
+gpujobd --listen "unix:$folder/socket" --no-data-dir --cache-dir '' --max-compile-ms 100000 \
+    "$@" 2>"$folder/log" &
 daemon=$!
 while kill -0 "$daemon" 2>/dev/null && ((SECONDS < 120)) && ! request /readyz &>/dev/null; do
     sleep 0.05
