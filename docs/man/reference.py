@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
@@ -32,7 +33,7 @@ ROUTES_OPENING = """\
 ## Routes
 
 A parameter is text in the query, unless its note says otherwise. The header `X-Workspace` names
-[the workspace](api.md#workspaces), and is not repeated here."""
+[the workspace](api.md#workspaces). A route that shows no status answers 204."""
 
 # A note that so many sections share is given once, before them all.
 USUAL_FROM = 3
@@ -149,15 +150,21 @@ def route_sections(document: Json) -> Iterator[str]:
         if method != "parameters"
     }
     yield ROUTES_OPENING
+    first_with: dict[str, str] = {}
     for route, operation in routes.items():
         answers = [
             f"**{status}** {prose(resolve(document, response)['description'])}"
             for status, response in operation["responses"].items()
-            if status != "default"
+            if status not in ("default", "204", "304")
         ]
+        notes = route_notes(document, operation)
+        repeated = {name: text for name, text in notes.items() if text in first_with}
         yield f"### {route}"
         yield " ".join([prose(operation["summary"]) + ".", *answers])
-        yield listed(route_notes(document, operation), {})
+        yield listed(notes, repeated)
+        for earlier, names in groupby(repeated, lambda name: first_with[notes[name]]):
+            yield f"As for `{earlier}`: {codes(names)}."
+        first_with = dict.fromkeys(notes.values(), route) | first_with
 
 
 def main() -> None:
