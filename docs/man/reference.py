@@ -6,7 +6,6 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
@@ -162,8 +161,9 @@ def route_sections(document: Json) -> Iterator[str]:
         yield f"### {route}"
         yield " ".join([prose(operation["summary"]) + ".", *answers])
         yield listed(notes, repeated)
-        for earlier, names in groupby(repeated, lambda name: first_with[notes[name]]):
-            yield f"As for `{earlier}`: {codes(names)}."
+        sources = [{"name": name, "route": first_with[text]} for name, text in repeated.items()]
+        for alike in grouped(sources, "route"):
+            yield f"As for `{alike[0]['route']}`: {codes(source['name'] for source in alike)}."
         first_with = dict.fromkeys(notes.values(), route) | first_with
 
 
