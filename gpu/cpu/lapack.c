@@ -71,7 +71,9 @@ static void run(const struct factorisation *call, const struct room *room)
         EITHER(getrf, getrf, m, n, call->a, m, more[0], call->info);
         break;
     case LIBRARY_GETRS:
-        EITHER(getrs, getrs, "N", m, n, more[0], m, more[1], call->a, m, call->info);
+        if (*(const int *)more[1] != 0)
+            EITHER(getrs, getrs, call->k ? "T" : "N", m, n, more[0], m, more[1], call->a, m,
+                   call->info);
         break;
     case LIBRARY_POTRF:
         EITHER(potrf, potrf, "L", n, call->a, n, call->info);

@@ -8,7 +8,8 @@
 
 /* A member takes at least its launches, which last about as long as this many flops. */
 #define MEMBER_FLOPS 1e9
-#define CHUNK_FLOPS 1e11
+#define CHUNK_MEMBERS 100
+#define CHUNK_FLOPS (CHUNK_MEMBERS * MEMBER_FLOPS)
 
 /* From about 2^24 rows, the size of orgqr's workspace wraps around silently. gesvd calls it too. */
 #define MAX_SIDE 16000000
@@ -202,7 +203,8 @@ static cusolverStatus_t run(const struct caller *caller, const struct factorisat
     case LIBRARY_GETRF:
         return EITHER(getrf, getrf, m, n, call->a, m, work, more[0], call->info);
     case LIBRARY_GETRS:
-        return EITHER(getrs, getrs, CUBLAS_OP_N, m, n, more[0], m, more[1], call->a, m, call->info);
+        return EITHER(getrs, getrs, call->k ? CUBLAS_OP_T : CUBLAS_OP_N, m, n, more[0], m, more[1],
+                      call->a, m, call->info);
     case LIBRARY_POTRF:
         return EITHER(potrf, potrf, LOWER, n, call->a, n, work, count, call->info);
     case LIBRARY_GEQRF:
@@ -248,6 +250,21 @@ static bool measure_scratch(struct cuda *cuda, struct cuda_task *prepared, struc
            (count >= 0 || fail(error, ERROR_TOO_LARGE, "the matrix is too large for cuSOLVER"));
 }
 
+/* Of each member of a chunk of getrs. */
+static bool read_first_pivots(struct cuda *cuda, const struct task *task,
+                              const struct chunk_context *context, int *pivots, struct error *error)
+{
+    struct factorisation first = library_member(task, context->values, context->chunk.kept_begin);
+    size_t count = (size_t)(context->chunk.kept_end - context->chunk.kept_begin);
+    cudaStream_t stream = (cudaStream_t)context->stream;
+    return cuda_check(cuda,
+                      cudaMemcpy2DAsync(pivots, sizeof *pivots, first.more[1],
+                                        (size_t)first.m * sizeof *pivots, sizeof *pivots, count,
+                                        cudaMemcpyDeviceToHost, stream),
+                      "read pivots", error) &&
+           cuda_check(cuda, cudaStreamSynchronize(stream), "read pivots", error);
+}
+
 static bool enqueue(struct cuda *cuda, const struct cuda_task *prepared,
                     const struct chunk_context *context, struct error *error)
 {
@@ -260,10 +277,14 @@ static bool enqueue(struct cuda *cuda, const struct cuda_task *prepared,
     caller->stream = (cudaStream_t)context->stream;
     bool ok =
         check(cuda->solver->cusolverDnSetStream(caller->handle, caller->stream), "start", error);
+    bool may_skip = task->called == LIBRARY_GETRS;
+    int pivots[CHUNK_MEMBERS] = {0};
+    ok = ok && (!may_skip || read_first_pivots(cuda, task, context, pivots, error));
     for (int64_t member = context->chunk.kept_begin; ok && member < context->chunk.kept_end;
          member++) {
         struct factorisation call = library_member(task, context->values, member);
-        ok = check(run(caller, &call, context->scratch, count), "factorise", error);
+        if (!may_skip || pivots[member - context->chunk.kept_begin] != 0)
+            ok = check(run(caller, &call, context->scratch, count), "factorise", error);
     }
     /* The handle has memory of its own, and must not be left with a stream that is gone. */
     ok &= cuda_check(cuda, cudaStreamSynchronize(caller->stream), "factorise", error);

@@ -22,7 +22,8 @@ enum library_function {
     LIBRARY_RFFT,
     LIBRARY_IRFFT,
     LIBRARY_GETRF, /* also writes the pivots */
-    LIBRARY_GETRS, /* also reads the factors and the pivots */
+    /* Also reads the factors and the pivots. k transposes them; pivots of 0 skip the member. */
+    LIBRARY_GETRS,
     LIBRARY_POTRF, /* the lower triangle */
     LIBRARY_GEQRF, /* also writes tau */
     LIBRARY_ORGQR, /* also reads k of tau */

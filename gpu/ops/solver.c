@@ -26,9 +26,9 @@ const struct op solver_ops[] = {
         "if is_vector: b = b[:,None]",
         "if b.shape[-2:-1] != a.shape[-1:]: raise shape_mismatch: b needs a row for each of a's",
         "like = zeros((), a.dtype) * zeros((), _inexact(b).dtype)",
-        "lu, info, pivots = _getrf(astype(a, like.dtype))",
-        "if _is_singular(lu): blame invalid_data: the matrix is singular",
-        "x = astype(_substitute(lu, pivots, astype(b, lu.dtype)), like.dtype)",
+        "x, is_singular = _solve(astype(a, like.dtype), b)",
+        "if is_singular: blame invalid_data: the matrix is singular",
+        "x = astype(x, like.dtype)",
         "check _misfit(_double(a) @ x - b, matrix_norm(a) * matrix_norm(x))",
         "if is_vector: return x[...,0]",
         "return x")},
@@ -56,8 +56,8 @@ const struct op solver_ops[] = {
      SYMMETRIC, DEFINITION(
         "a = _square(a)",
         "if upper: a = a.mT",
-        "l, info = _potrf(a)",
-        "if (info != 0) | any(isnan(_pivots(l)), -1): blame invalid_data: "
+        "l, info = _potrf(_tame(a))",
+        "if (info != 0) | any(isnan(_pivots(l)), -1) | ~_is_finite(tril(a)): blame invalid_data: "
             "the matrix is not positive definite",
         "l = astype(tril(l), a.dtype)",
         "check _misfit(tril(_double(l) @ conj(l).mT - a), matrix_norm(tril(a)))",
@@ -70,14 +70,16 @@ const struct op solver_ops[] = {
      TALL("a"), DEFINITION(
         "a = _matrices(a)",
         "m = a.shape[-2]",
-        "packed, info, tau = _geqrf(a)",
+        "packed, info, tau = _geqrf(_tame(a))",
         "k = tau.shape[-1]",
         "if mode is complete: k = m",
         "q = packed[...,:k]",
         "if k > a.shape[-1]: q = concatenate([q, zeros(a.shape[:-1] + (k - a.shape[-1],))], -1)",
         "if a.size > 0: q = _orgqr(q, tau.shape[-1], tau)[0]",
         "if a.size == 0: q = q + eye(m, k)",
-        "r = triu(packed[...,:k,:])",
+        "is_finite = _is_finite(a)[...,None,None]",
+        "q = where(is_finite, q, nan)",
+        "r = triu(where(is_finite, packed[...,:k,:], nan))",
         "check maximum(_misfit(q @ r - a, matrix_norm(a)), _skew(q))",
         "return (astype(q, a.dtype), astype(r, a.dtype))"),
      .further_results = 1},
@@ -188,10 +190,12 @@ const struct op solver_ops[] = {
         "if (a.ndim < 2) | (a.shape[-1:] != a.shape[-2:-1]): raise shape_mismatch: "
             "the matrix must be square",
         "return _inexact(a)")},
-    /* The job fails later, and until then a method that iterates must still come to an end. */
+    /* No library is given NaN or an infinity: cuSOLVER loses them, and iterations may not end. */
+    {"_tame", NULL, square, NULL, DEFINITION("return where(isfinite(a), a, 0)")},
+    {"_is_finite", NULL, square, NULL, DEFINITION("return all(isfinite(a), (-2, -1))")},
     {"_finite", NULL, square, NULL, DEFINITION(
-        "if ~all(isfinite(a), (-2, -1)): blame invalid_data: the matrix holds NaN or an infinity",
-        "return where(isfinite(a), a, 0)")},
+        "if ~_is_finite(a): blame invalid_data: the matrix holds NaN or an infinity",
+        "return _tame(a)")},
     /* The greatest of a batch's residuals, each as a share of its scale. */
     {"_misfit", NULL, PARAMETERS(MATRICES("residual"), ARRAY("scale")), NULL, DEFINITION(
         "size = float64(matrix_norm(residual))",
@@ -200,14 +204,39 @@ const struct op solver_ops[] = {
     {"_skew", NULL, square, NULL,
      DEFINITION("return _misfit(conj(a).mT @ _double(a) - eye(a.shape[-1]), a.shape[-1]**0.5)")},
     {"_pivots", NULL, square, NULL, DEFINITION("return diagonal(a, 0, -2, -1)")},
+    /* The greatest size in each column. */
+    {"_peaks", NULL, square, NULL, DEFINITION("return vector_norm(a, axis=-2, ord=inf)")},
+    /* The solution, and whether the matrix is singular. */
+    {"_solve", NULL, PARAMETERS(SQUARE, ARRAY("b")), NULL, DEFINITION(
+        "lu, info, pivots = _getrf(_tame(a))",
+        "b = astype(b, lu.dtype)",
+        "x = _substitute(lu, pivots, b)",
+        "is_finite = _is_finite(a)",
+        "peaks = _peaks(triu(lu))",
+        "shares = abs(_pivots(lu)) / peaks",
+        /* A singular matrix leaves a small pivot, or else an x that is huge or truly a solution. */
+        "has_grown = ~all(abs(x) * peaks[...,None] <= 2**20 * _peaks(b)[...,None,:])",
+        "is_suspect = is_finite & (has_grown | ~all(shares > 2.0**-20, -1))",
+        "is_sound = _sensitivity(lu, peaks, shares, is_suspect) * a.shape[-1]**0.25 < 2.0**49",
+        "return (where(is_finite[...,None,None] & all(isfinite(b), -2, keepdims=True), x, nan), "
+            "is_suspect & (~is_sound | any(_pivots(lu) == 0, -1)))"), .further_results = 1},
     /*
-     * Of LU. A pivot this small is rounding error, however the rows and columns are scaled. The
-     * errors of earlier rows add to it, hence the size as a factor.
+     * The relative change in p @ inv(L @ U) @ r, for random relative errors in the terms of L @ U.
+     * Rounding alone sets that of a singular matrix, which puts it above 2^53 over about the root
+     * of the side. For others it is at most about the condition number, however their rows and
+     * columns are scaled. p has the columns' scales, and r the rows', with signs that add up.
      */
-    {"_is_singular", NULL, square, NULL, DEFINITION(
-        "cancelled = sum(abs(tril(a, -1)) * abs(a.mT), -1)",
-        "noise = where(isfinite(cancelled), cancelled * (a.shape[-1] * 2.0**-48), 0)",
-        "return any(abs(_pivots(a)) <= noise, -1)")},
+    {"_sensitivity", NULL,
+     PARAMETERS(ARRAY("lu"), ARRAY("peaks"), ARRAY("shares"), ARRAY("is_wanted")), NULL, DEFINITION(
+        "n = lu.shape[-1]",
+        "rows = _store(int32(where(is_wanted[...,None], 1 + arange(n), 0)))",
+        "p = astype(peaks * (0.7 + 0.3 * sin(arange(n))), lu.dtype)",
+        "w = _getrs(p[...,None], 1, lu, rows)[0]",
+        "r = conj(sign(w)) * shares[...,None]",
+        "v = _getrs(r, 0, lu, rows)[0]",
+        "l = where(eye(n), 1, tril(lu))",
+        "terms = vector_norm(w * l, axis=-2) * vector_norm(triu(lu) * v.mT, axis=-1)",
+        "return vector_norm(terms, axis=-1) / sum(abs(w * r), (-2, -1))")},
     {"_substitute", NULL, PARAMETERS(ARRAY("lu"), ARRAY("pivots"), ARRAY("b")), NULL, DEFINITION(
         /* One matrix takes a whole batch as its columns, and is not copied for each member. */
         "columns = moveaxis(b, -2, 0)",
@@ -219,15 +248,16 @@ const struct op solver_ops[] = {
         "pivots = broadcast_to(pivots, lu.shape[:-1])",
         "return _getrs(broadcast_to(b, batch.shape[:-2] + b.shape[-2:]), 0, lu, pivots)[0]")},
     {"_cond_by_inverse", NULL, PARAMETERS(SQUARE, {"p", PARAMETER_ORDER, OPTIONAL}), NULL, DEFINITION(
-        "lu, info, pivots = _getrf(_square(a))",
-        "is_singular = _is_singular(lu)",
-        "inverse = _substitute(lu, pivots, eye(a.shape[-1], dtype=lu.dtype))",
-        "inverse = where(is_singular[...,None,None], 0, inverse)",
-        "product = matrix_norm(a, ord=p) * matrix_norm(inverse, ord=p)",
-        "return astype(where(is_singular, inf, product), a.real.dtype)")},
+        "inverse, is_singular = _solve(_square(a), eye(a.shape[-1]))",
+        "is_infinite = is_singular | ~_is_finite(a)",
+        "inverse = where(is_infinite[...,None,None], 0, inverse)",
+        "product = matrix_norm(_tame(a), ord=p) * matrix_norm(inverse, ord=p)",
+        "product = where(any(isnan(a), (-2, -1)), nan, where(is_infinite, inf, product))",
+        "return astype(product, a.real.dtype)")},
     {"_signed_pivots", NULL, square, NULL, DEFINITION(
-        "lu, info, rows = _getrf(a)",
-        "return where(rows == 1 + arange(a.shape[-1]), _pivots(lu), -_pivots(lu))")},
+        "lu, info, rows = _getrf(_tame(a))",
+        "d = where(_is_finite(a)[...,None], _pivots(lu), nan)",
+        "return where(rows == 1 + arange(a.shape[-1]), d, -d)")},
     /* The share of the greatest singular value that rounding can make of one that is 0. */
     {"_rounding", NULL, square, NULL, DEFINITION(
         "one = ones((), (a.real * float32(1)).dtype)",

@@ -122,13 +122,51 @@ def test_one_matrix_is_not_copied_for_a_batch_of_right_sides(launcher):
     assert_near(a @ client.evaluate("solve(a, b)"), b, 2**16)
 
 
-@pytest.mark.parametrize("side", [3, 5, 10])
-def test_a_matrix_that_only_rounding_keeps_from_singular_is_refused(client, side):
-    rng = np.random.default_rng(side)
-    for _ in range(20):
-        a = rng.integers(-9, 10, (side, side - 1)) @ rng.integers(-9, 10, (side - 1, side))
-        reply = client.post({"op": "inv", "a": a.tolist()}).json
-        assert "singular" in reply["error"]["message"], a
+def singular_matrices(rng, count, side, unit):
+    """Dense and sparse products, blocks, scaled ones, and birth-death chains. All are exact."""
+
+    def integers(*shape):
+        real, imaginary = rng.integers(-9, 10, (2, count, *shape))
+        return real + imaginary * unit
+
+    left, right = integers(side, side - 1), integers(side - 1, side)
+    dense = left @ right
+    sparse = (left * (rng.random(left.shape) < 0.5)) @ (right * (rng.random(right.shape) < 0.5))
+    blocks = integers(side, side) * 2.0**30
+    half = side // 2 + 1
+    blocks[:, :half] = 0
+    blocks[:, :half, :half] = left[:, :half, : half - 1] @ right[:, : half - 1, :half]
+    rows, columns = 2.0 ** rng.integers(-40, 40, (2, count, side, 1))
+    births, deaths = rng.integers(1, 10, (2, count, side, 1))
+    rates = births * np.eye(side, k=1) + 9 * deaths * np.eye(side, k=-1)
+    chains = rates - rates.sum(-1, keepdims=True) * np.eye(side)
+    scaled = rows * dense * columns.mT
+    return np.concatenate([dense, sparse, blocks, blocks.mT, scaled, chains, chains.mT])
+
+
+@pytest.mark.parametrize("unit", [0.0, 1j])
+@pytest.mark.parametrize(("count", "side"), [(150, 3), (150, 8), (5, 60)])
+def test_a_matrix_that_only_rounding_keeps_from_singular_is_refused(client, count, side, unit):
+    """cond shares its rule with solve, and judges every member of a batch."""
+    a = singular_matrices(np.random.default_rng(side), count, side, unit)
+    assert np.isinf(client.compute("cond", x=a, p=1)).all()
+    for matrix in a[::count]:
+        job = client.wait(client.submit("solve", a=matrix, b=np.arange(side) ** 0.5))
+        assert "singular" in job["error"]["message"]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_matrix_that_only_looks_singular_is_solved(client, dtype):
+    side, rng = 100, np.random.default_rng(1)
+    a = sample(dtype, (side, side))
+    u, _, vh = np.linalg.svd(a)
+    scales = 2.0 ** rng.integers(-200, 200, side)
+    spectra = [np.geomspace(1, 1e-13, side), np.r_[np.ones(side - 1), 1e-13]]
+    hard = [u * s @ vh for s in spectra] + [a * scales, a * scales[:, None], np.triu(a)]
+    hard = np.stack([*hard, np.tril(a) + 20 * np.eye(side), a * 1e-290, a * 1e290])
+    b = hard @ sample(dtype, (side, 1))
+    x = client.compute("solve", a=hard, b=b)
+    assert (abs(hard @ x - b) <= 1e-9 * abs(hard) @ abs(x)).all()
 
 
 def test_an_ill_conditioned_system_has_a_small_residual(client):
@@ -144,6 +182,8 @@ def test_an_ill_conditioned_system_has_a_small_residual(client):
         ("inv", np.arange(1, 10).reshape(3, 3) / 10, "singular"),
         ("cholesky", np.diag([1, -1, 1]), "not positive definite"),
         ("cholesky", np.diag([1, np.nan, 1]), "not positive definite"),
+        ("cholesky", np.diag([1, np.inf, 1]), "not positive definite"),
+        ("cholesky", np.eye(3) + np.diag([np.nan], -2), "not positive definite"),
         *[(op, np.diag([1, np.inf, 1]), "infinity") for op in ("eigh", "eig", "svd", "pinv")],
     ],
 )
@@ -157,10 +197,21 @@ def test_a_matrix_with_no_answer_is_named(client, op, bad, words):
     assert "member 2 of" in message(np.stack([np.eye(3), np.eye(3), bad, bad]))
 
 
-def test_nan_passes_through_a_solve(client):
-    a = sample("float64", (40, 40))
-    a[17, 3] = np.nan
-    assert np.isnan(client.compute("inv", a=a)).any()
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_nan_or_an_infinity_spoils_its_own_member(client, subtests, bad):
+    clean = sample("float64", (3, 40, 40))
+    a = clean.copy()
+    a[1, 17, 3] = bad
+    client.upload("a", a)
+    client.upload("clean", clean)
+    forms = """inv(X) ; solve(X, clean) ; solve(clean, X)[..., 3] ; det(X) ; slogdet(X)[0] ;
+        slogdet(X)[1] ; matrix_power(X, -2) ; qr(X)[0] ; qr(X)[1][:, 0]"""
+    for form in map(str.strip, forms.split(";")):
+        with subtests.test(form):
+            ours, usual = (client.evaluate(form.replace("X", name)) for name in ("a", "clean"))
+            assert np.isnan(ours[1]).all()
+            np.testing.assert_array_equal(ours[::2], usual[::2])
+    np.testing.assert_allclose(client.evaluate("cond(a, 1)"), np.linalg.cond(a, 1))
 
 
 def test_a_loop_stops_at_a_singular_matrix(client):
