@@ -61,32 +61,35 @@ class Item:
 
 
 class Recording:
-    """The processor time to record one elementwise operation, against that to launch it."""
+    """The time to record one elementwise operation, against that to launch it."""
 
     name = "python-record"
 
     def measure(self, bench: Bench) -> Result:
         def each_ms(x: Any) -> float:
-            start = time.thread_time()
+            # Some hosts count a thread's own time only in ticks of 10 ms.
+            start = time.perf_counter()
             for _ in range(OPERATIONS // 2):
                 result = x * 2.0 + x
-            seconds = time.thread_time() - start
+            seconds = time.perf_counter() - start
             expect_within(abs(float(result.sum()) - 3 * 1024), 0)
             return seconds * 1e3 / OPERATIONS
 
-        xp = bench.library.module
+        rival, xp = array_library(bench)
         with connect(bench) as gpu:
             arrays = gpu.put(np.ones(1024)), xp.ones(1024)
             ours, theirs = (min(each_ms(x) for _ in range(3 * RUNS)) for x in arrays)
         result = Result(self.name, ms=ours)
-        result.compare_with(rival_of(bench), theirs)
+        result.compare_with(rival, theirs)
         if bench.ratio_targets:
-            result.hold_to(1, rival_of(bench))
+            result.hold_to(1, rival)
         return result
 
 
-def rival_of(bench: Bench) -> str:
-    return "NumPy" if bench.library.module is np else "CuPy"
+def array_library(bench: Bench) -> tuple[str, Any]:
+    """The name and the module of what runs NumPy's programs in this process."""
+    name = "CuPy" if bench.backend == "cuda" else "NumPy"
+    return name, importlib.import_module(name.lower())
 
 
 @dataclass(frozen=True)
@@ -110,11 +113,12 @@ class Program:
 
         with connect(bench):
             ms, answer = best(module("gpujob.numpy"))
-        reference_ms, expected = best(bench.library.module)
+        rival, xp = array_library(bench)
+        reference_ms, expected = best(xp)
         bench.library.release()
         error = expect_within(abs(answer / expected - 1), 1e-9)
         result = Result(self.name, ms=ms, relative_error=error)
-        result.compare_with(rival_of(bench), reference_ms)
+        result.compare_with(rival, reference_ms)
         return result
 
 

@@ -1,21 +1,26 @@
-"""Whole programs against JAX's jit and CuPy. Each is written once, as the daemon's steps."""
+"""Whole programs against JAX's jit and CuPy. Each is written once, as the daemon's steps.
+
+Each has two rows: the job by the daemon's clock, and the same from Python by the caller's.
+"""
 
 import importlib
 import importlib.util
 import os
 import statistics
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from bench import Bench, Row
+from from_python import array_library, connect, module
 from loopback import Json, wall_ms
 from loops import steps_of
 from results import Result, expect_within, relative_error
 
 RUNS = 3
+PYTHON_RUNS = 7
 SNAPSHOT_MS = 100
 State = dict[str, Any]
 
@@ -36,7 +41,7 @@ def _apply(xp: Any, assignments: list[str], state: State) -> State:
         name, index, compute = _parse(xp, assignment)
         if index is None:
             names[name] = compute(names)
-        elif hasattr(names[name], "at"):
+        elif xp.__name__ == "jax.numpy":
             names[name] = names[name].at[index].set(compute(names))
         else:
             names[name][index] = compute(names)
@@ -51,7 +56,7 @@ class Program:
     starts: list[str]
     assignments: list[str]
     iterations: int = 1
-    ratios: list[float] = field(default_factory=list)  # Shared by all, for their mean.
+    result: Result | None = None
 
     @property
     def steps(self) -> list[Json]:
@@ -92,15 +97,11 @@ class Program:
             _delete(bench, self, names)
 
     def _compare(self, bench: Bench, job: Json, start: State) -> Result:
-        rival = "CuPy" if bench.backend == "cuda" else "NumPy"
-        xp = importlib.import_module(rival.lower())
+        rival, xp = array_library(bench)
         eagerly = partial(self._eagerly, xp, {n: xp.asarray(a) for n, a in start.items()})
         bench.client.run(job)
         ours = xp.asarray(_fetch(bench, self.answer))
-        tolerance = float(np.sqrt(np.finfo(ours.dtype).eps))
-        result = Result(
-            self.name, relative_error=expect_within(relative_error(ours, eagerly()), tolerance)
-        )
+        result = Result(self.name, relative_error=_check(ours, eagerly()))
         result.ms = min(bench.client.run(job)["timings"]["total_ms"] for _ in range(RUNS))
         rival_ms = wall_ms(eagerly)
         bench.library.release()
@@ -108,10 +109,58 @@ class Program:
             result.note, jitted = f"{rival} {rival_ms:.3g} ms", self._jitted(start)
             rival, rival_ms = "JAX", min(wall_ms(jitted) for _ in range(1 + RUNS))
         result.compare_with(rival, rival_ms)
-        self.ratios.append(rival_ms / result.ms)
         if bench.ratio_targets:
             result.hold_to(1, rival)
+        self.result = result
         return result
+
+
+@dataclass
+class FromPython:
+    """The program's own row has checked its job's answer, and timed its rival."""
+
+    program: Program
+    result: Result | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.program.name}-python"
+
+    def run(self, gpu: Any, start: State) -> State:
+        """Returns when the daemon has computed every array."""
+        once = partial(_apply, module("gpujob.numpy"), self.program.assignments)
+        if self.program.iterations == 1:
+            end = once(start)
+            module("gpujob").compute(*end.values())
+            return end
+
+        def body(arrays: tuple[Any, ...]) -> tuple[Any, ...]:
+            return tuple(once(dict(zip(start, arrays, strict=True))).values())
+
+        arrays = gpu.loop(body, tuple(start.values()), iterations=self.program.iterations)
+        return dict(zip(start, arrays, strict=True))
+
+    def measure(self, bench: Bench) -> Result:
+        program = self.program
+        job, names = program.prepare(bench)
+        try:
+            bench.client.run(job)
+            with connect(bench) as gpu:
+                run = partial(self.run, gpu, {n: gpu.arrays[f"first_{n}"] for n in names})
+                error = _check(run()[program.answer], gpu.arrays[program.answer])
+                ms = min(wall_ms(run) for _ in range(PYTHON_RUNS))
+                note = f"daemon {run()[program.answer].timings.total_ms:.3g} ms"
+        finally:
+            _delete(bench, program, names)
+        self.result = result = Result(self.name, ms=ms, relative_error=error, note=note)
+        if (own := program.result) and own.reference and own.reference_ms:
+            result.compare_with(own.reference, own.reference_ms)
+        return result
+
+
+def _check(values: Any, expected: Any) -> float:
+    tolerance = float(np.sqrt(np.finfo(values.dtype).eps))
+    return expect_within(relative_error(values, expected), tolerance)
 
 
 def _fetch(bench: Bench, name: str) -> Any:
@@ -131,14 +180,16 @@ def _delete(bench: Bench, program: Program, names: list[str]) -> None:
 class Mean:
     """Of the programs that have been measured before it."""
 
-    ratios: list[float]
-    name: str = "program-mean"
+    name: str
+    programs: Sequence[Program | FromPython]
+    least_ratio: float
 
     def measure(self, bench: Bench) -> Result:
-        result = Result(self.name, ratio=statistics.geometric_mean(self.ratios))
-        result.note = f"of {len(self.ratios)} programs"
+        ratios = [row.result.ratio for row in self.programs if row.result and row.result.ratio]
+        result = Result(self.name, ratio=statistics.geometric_mean(ratios))
+        result.note = f"of {len(ratios)} programs"
         if bench.ratio_targets:
-            result.hold_to(3, "JAX")
+            result.hold_to(self.least_ratio, "JAX")
         return result
 
 
@@ -284,7 +335,11 @@ def rows(backend: str, small: bool) -> list[Row]:
             ["least = min(x)", "most = max(x)", "middle = mean(x)", "power = mean(x * x)"],
         ),
     ]
-    ratios: list[float] = []
-    for program in programs:
-        program.ratios = ratios
-    return [*programs, Mean(ratios), Snapshots(gray_scott)]
+    from_python = [FromPython(program) for program in programs]
+    return [
+        *programs,
+        Mean("program-mean", programs, 3),
+        *from_python,
+        Mean("program-mean-python", from_python, 2),
+        Snapshots(gray_scott),
+    ]
