@@ -26,6 +26,8 @@ __all__ = [
 ]  # fmt: skip
 
 UNSET: Any = object()
+# Before NumPy 2.5, the results are real if the matrix and all its eigenvalues are.
+IS_EIG_ALWAYS_COMPLEX = np.lib.NumpyVersion(np.__version__) >= "2.5.0rc1"
 
 
 class EigResult(NamedTuple):
@@ -111,9 +113,8 @@ def eigvalsh(a: ArrayLike, UPLO: str = "L") -> Array:
 
 
 def spectrum(name: str, count: int, a: Array) -> list[Array]:
-    """As in NumPy, the results are real if the matrix and all its eigenvalues are."""
     results = run(name, count, {"a": a})
-    if a.dtype.kind == "c" or is_recording() or results[0].imag.any():
+    if IS_EIG_ALWAYS_COMPLEX or a.dtype.kind == "c" or is_recording() or results[0].imag.any():
         return results
     return [result.real.copy() for result in results]
 
