@@ -67,7 +67,6 @@ class Recording:
 
     def measure(self, bench: Bench) -> Result:
         def each_ms(x: Any) -> float:
-            # Some hosts count a thread's own time only in ticks of 10 ms.
             start = time.perf_counter()
             for _ in range(OPERATIONS // 2):
                 result = x * 2.0 + x

@@ -99,3 +99,12 @@ def test_a_random_graph_matches_numpy(gpu, seed):
             assert_same(*chooser.choice(pool))
     for pair in pool:
         assert_same(*pair)
+
+
+def test_an_operator_tells_equal_numbers_apart(gpu):
+    numbers = [0.0, -0.0, 0, np.float32(-0.0), np.float32(0), 2, 2.0, np.int64(2), np.float64(2)]
+    for values in np.array([1, -3], "int8"), np.array([1, -3], "float32"):
+        x = gpu.put(values)
+        for number in numbers * 2:
+            for result, expected in (x * number, values * number), (number - x, number - values):
+                assert result.dtype == expected.dtype and result.tobytes() == expected.tobytes()

@@ -135,3 +135,26 @@ def test_a_body_may_write_to_its_state_and_to_nothing_else(gpu):
         gpu.loop(lambda v: v + table[0].__iadd__(1), start, iterations=3)
     with pytest.raises(ValueError, match="read-only"):
         gpu.loop(lambda i: table.copy()[i].__iadd__(1), gpu.put(0), iterations=3)
+
+
+def test_a_body_may_change_nothing(gpu):
+    assert_same(gpu.loop(lambda x: x, gpu.put([1, 2]), iterations=3), [1, 2])
+
+
+def test_a_stencil_moves_no_more_than_its_steps_written_by_hand(gpu):
+    def body(state):
+        a, b, weights = state
+        b[1:-1] = (a[2:] + a[:-2]) * weights
+        a[1:-1] = (b[2:] + b[:-2]) * weights
+        return state
+
+    start = np.arange(1000.0), np.zeros(1000), np.full(998, 0.5)
+    ends = gpu.loop(body, tuple(map(gpu.put, start)), iterations=10)
+    gpu.arrays.update(zip("abw", start, strict=True))
+    steps = [
+        {"op": "eval", "expr": f"({x}[2:] + {x}[:-2]) * w", "out": f"{y}[1:-1]"}
+        for x, y in ("ab", "ba")
+    ]
+    by_hand = gpu.request("POST", "/v1/jobs", {"steps": steps, "iterations": 10})
+    assert_same(ends[0], gpu.arrays["a"].numpy())
+    assert ends[0].report["perf"]["bytes"] == by_hand["perf"]["bytes"]

@@ -2,10 +2,10 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number
-from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, Unpack
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -15,8 +15,8 @@ from gpujob import _operations as operations
 from gpujob import errors
 from gpujob._cell import Cell
 from gpujob._dtypes import DType, holds, on_host, resolve
-from gpujob._evaluate import check_session, prepare, settle, settle_all, take_in
-from gpujob._graph import SMALL, Node, Shape
+from gpujob._evaluate import check_session, derive, prepare, settle, settle_all, take_in
+from gpujob._graph import SMALL, Formula, Kind, Node, Shape
 from gpujob._indexing import Selection, is_picker
 from gpujob._job import Job, Options, Timings, timings_of
 from gpujob._operations import Axes, Operand
@@ -26,6 +26,8 @@ from gpujob._transfer import download
 from gpujob._view import Order, View, basic, order_among
 
 NUMBERS: tuple[Any, ...] = bool, int, float, complex
+REALS = {int, float, np.int64, np.float32, np.float64}
+MAX_PRECEDENTS = 1024
 
 
 def showing(cell: Cell, view: View) -> "Array":
@@ -152,21 +154,44 @@ def is_numeric(value: object) -> bool:
     """Errs towards yes, since Python answers an `==` that both sides decline with False."""
     if isinstance(value, str | bytes):
         return False
-    return isinstance(value, Number | Sequence) or hasattr(value, "__array__")
+    return hasattr(value, "__array__") or isinstance(value, Number | Sequence)
 
 
 def binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
-    def method(self: "Array", other: ArrayLike) -> "Array":
-        if type(other) not in (Array, float, int):
-            # As with NumPy's scalars, `[0] * n` repeats the list.
-            is_count = ufunc is np.multiply and self._is_scalar and self.dtype.kind in "iu"
-            if not is_numeric(other) or (is_count and isinstance(other, list | tuple)):
-                return NotImplemented  # type: ignore[no-any-return]
-        if is_reflected:
-            return apply(self._cell.session, ufunc, other, self)
-        return apply(self._cell.session, ufunc, self, other)
+    """Programs spend most of their recording here, so it copies what it has recorded before."""
+    precedents: dict[Hashable, tuple[DType, Shape, str, Kind, int, Any]] = {}
 
-    return method
+    def in_general(self: "Array", other: Any) -> Any:
+        # As with NumPy's scalars, `[0] * n` repeats the list.
+        is_count = ufunc is np.multiply and self._is_scalar and self.dtype.kind in "iu"
+        if not is_numeric(other) or (is_count and isinstance(other, list | tuple)):
+            return NotImplemented
+        return apply(self._cell.session, ufunc, *((other, self) if is_reflected else (self, other)))
+
+    def method(self: "Array", other: Any) -> "Array":
+        is_array = type(other) is Array and other._view.is_in_order
+        if not (self._view.is_in_order and (is_array or type(other) in REALS)):
+            return in_general(self, other)  # type: ignore[no-any-return]
+        a = self._cell.read(self._view, self._reader)
+        nodes: tuple[Node, ...]
+        if is_array:
+            b = other._cell.read(other._view, other._reader)
+            nodes, key = (b, a) if is_reflected else (a, b), (a.dtype, a.shape, b.dtype, b.shape)
+        else:
+            # The text of a zero has its sign.
+            nodes, key = (a,), (a.dtype, a.shape, type(other), other or str(other))
+        if precedent := precedents.get(key):
+            dtype, shape, template, kind, size, variant = precedent
+            return wrap(derive(dtype, shape, Formula(nodes, template, kind, size, variant), 2))
+        operands = nodes if is_array else (other, a) if is_reflected else (a, other)
+        node = operations.elementwise(ufunc, *operands)
+        if len(precedents) > MAX_PRECEDENTS:
+            precedents.clear()
+        made = cast(Formula, node.source)
+        precedents[key] = node.dtype, node.shape, made.template, made.kind, made.size, made.variant
+        return wrap(node)
+
+    return in_general if ufunc is np.matmul else method
 
 
 def both_ways(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:

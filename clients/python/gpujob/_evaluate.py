@@ -64,8 +64,11 @@ def check_outside_loop(node: Node) -> None:
         )
 
 
-def derive(dtype: DType, shape: Shape, recipe: Recipe) -> Node:
-    """A lazy node, for a recipe that has operands."""
+def derive(dtype: DType, shape: Shape, recipe: Recipe, own_frames: int = 3) -> Node:
+    """A lazy node, for a recipe that has operands.
+
+    The frames that cannot be the user's are this one, the operation's, and its caller's.
+    """
     session, loop = recipe.operands[0].session, None
     for operand in recipe.operands:
         if operand.session is not session:
@@ -74,8 +77,7 @@ def derive(dtype: DType, shape: Shape, recipe: Recipe) -> Node:
             if loop not in (None, operand.loop):
                 raise RuntimeError("these arrays vary in different loops")
             loop = operand.loop
-    # This, the operation, and whatever of ours called that.
-    return Node(session, dtype, shape, recipe, loop, caller(own_frames=3))
+    return Node(session, dtype, shape, recipe, loop, caller(own_frames))
 
 
 def finish_background(session: Session) -> bool:
@@ -231,7 +233,8 @@ def send_ahead(session: Session) -> None:
 
 def adopt(temporary: Temporary, description: Json, report: Json) -> Node:
     """A node for an array that the daemon has just made."""
-    node = Node(temporary.session, resolve(description["dtype"]), description["shape"], temporary)
+    dtype, shape = resolve(description["dtype"]), tuple(description["shape"])
+    node = Node(temporary.session, dtype, shape, temporary)
     node.report = report
     return node
 

@@ -87,9 +87,9 @@ Graph = dict["Node", Source]
 def caller(own_frames: int = 1) -> Origin:
     """The innermost place in the user's program that is running, beyond so many frames."""
     frame: FrameType = sys._getframe(1 + own_frames)
-    while frame.f_code.co_filename.startswith(LIBRARIES) and (outer := frame.f_back):
+    while (code := frame.f_code).co_filename.startswith(LIBRARIES) and (outer := frame.f_back):
         frame = outer
-    return frame.f_code, frame.f_lasti
+    return code, frame.f_lasti
 
 
 def line_of(origin: Origin) -> str:
@@ -116,14 +116,14 @@ class Node:
         self,
         session: Session,
         dtype: DType,
-        shape: Iterable[int],
+        shape: Shape,
         source: Source,
         loop: object | None = None,
         origin: Origin | None = None,
     ) -> None:
         self.session = session
         self.dtype = dtype
-        self.shape: Shape = tuple(shape)
+        self.shape = shape
         self.source = source
         self.loop = loop  # in whose iterations it varies
         self.report: Json | None = None

@@ -25,6 +25,7 @@ from gpujob._session import Session
 from gpujob._transport import Json
 
 State = TypeVar("State", bound=Array | tuple[Array, ...])
+UNREAD = Variable("")
 
 
 def unpack(session: Session, state: object) -> list[Node]:
@@ -54,8 +55,10 @@ def check_carried(old: list[Node], new: list[Node]) -> None:
 
 def wording(source: Source) -> str:
     """What a recipe does, whatever its operands. No seed matters: each iteration draws anew."""
+    if isinstance(source, Formula):
+        return source.template
     if not isinstance(source, Steps):
-        return source.template if isinstance(source, Formula) else repr(source)
+        return repr(source)
     steps = source.write("out", *(f"in{i}" for i in range(len(source.operands))))
     return json.dumps(to_json([{**step, "seed": None} for step in steps]))
 
@@ -74,7 +77,7 @@ def are_alike(first: list[Node], second: list[Node]) -> bool:
         if a is b or pair in seen:
             continue
         seen.add(pair)
-        if (a.dtype, a.shape, a.loop) != (b.dtype, b.shape, b.loop):
+        if a.dtype != b.dtype or a.shape != b.shape or a.loop is not b.loop:
             return False
         x, y = a.source, b.source
         if a.loop or (isinstance(x, Recipe) and isinstance(y, Recipe)):
@@ -97,14 +100,13 @@ def prepare_loop(
         raise RuntimeError("loops do not nest: write the inner one as a Python loop")
     first = unpack(session, state)
     loop = object()
+    names = [f"_state{i}" for i in range(len(first))]
 
-    def variables(prefix: str) -> list[Node]:
-        return [
-            Node(session, node.dtype, node.shape, Variable(f"{prefix}{index}"), loop)
-            for index, node in enumerate(first)
-        ]
+    def variables() -> list[Node]:
+        pairs = zip(first, names, strict=True)
+        return [Node(session, x.dtype, x.shape, Variable(name), loop) for x, name in pairs]
 
-    old, latest = variables("_old"), variables("_new")
+    old, latest = variables(), variables() if until else []
 
     def record() -> tuple[list[Node], list[Node]]:
         token = current_loop.set(loop)
@@ -132,33 +134,34 @@ def prepare_loop(
 
     inputs = [store(node) for node in first]
     # In one job, since several may come from one factorisation.
-    reached = walk([*new, *test], lambda node: node.source if node.loop is loop else Variable(""))
+    reached = walk([*new, *test], lambda node: node.source if node.loop is loop else UNREAD)
     if invariants := [node for node in reached if node.loop is None]:
         settle_all(invariants)
+    earlier = {node: Variable(f"_old{i}") for i, node in enumerate(old)}
     graph = walk(new, source_of)
-    plan = Plan(graph, new)
-    plan.steps += [assignment(f"_old{i}", f"_new{i}") for i in range(len(old))]
-    plan.write({})
-    plan.steps += [assignment(f"_new{i}", plan.expression(node)) for i, node in enumerate(new)]
+    test_graph = walk(test, lambda node: earlier.get(node) or source_of(node))
 
-    test_graph = walk(test, source_of)
+    plan = Plan(graph, new, own=names)
+    for (node, variable), name in zip(earlier.items(), names, strict=True):
+        if node in test_graph:
+            plan.steps.append(assignment(variable.name, name))
+    plan.write_iteration(dict(zip(names, new, strict=True)))
     test_plan = Plan(test_graph, test, "_test")
     test_plan.steps, test_plan.origins = plan.steps, plan.origins
     test_plan.write({})
 
     outputs = [session.reserve() for _ in first]
     job = {
-        "setup": [assignment(f"_new{i}", value.name) for i, value in enumerate(inputs)],
-        "steps": plan.steps,
+        "setup": list(map(assignment, names, (value.name for value in inputs))),
+        "steps": plan.steps or [assignment(names[0], names[0])],
         "until": test_plan.expression(test[0]) if test else None,
-        "finally": [assignment(output.name, f"_new{i}") for i, output in enumerate(outputs)],
+        "finally": list(map(assignment, (output.name for output in outputs), names)),
         **options,
     }
-    like = pack(old, state)
 
     def finish(report: Json) -> State:
         steps = report["steps"][-len(outputs) :]
         pairs = zip(outputs, steps, strict=True)
-        return pack([adopt(output, step["result"], report) for output, step in pairs], like)
+        return pack([adopt(output, step["result"], report) for output, step in pairs], state)
 
     return Submission(session, job, finish, (inputs, graph, test_graph), plan.origins)

@@ -257,10 +257,14 @@ def histogram(a: Node, edges: Node) -> Node:
 
 
 def roll(a: Node, shift: Axes, axis: Axes | None) -> Node:
-    axes = (
-        None if axis is None else tuple(normalized((i,), len(a.shape))[0] for i in integers(axis))
-    )
-    return derive(a.dtype, a.shape, call("roll", [a], Kind.VIEW, shift=integers(shift), axis=axes))
+    template = rolling(integers(shift), None if axis is None else integers(axis), len(a.shape))
+    return derive(a.dtype, a.shape, Formula([a], template, Kind.VIEW))
+
+
+@functools.lru_cache(1024)
+def rolling(shift: Shape, axis: Shape | None, rank: int) -> str:
+    axes = axis and tuple(normalized((i,), rank)[0] for i in axis)
+    return spelled("roll", ["{}"], shift=shift, axis=axes)
 
 
 def matmul(a: Node, b: Node) -> Node:

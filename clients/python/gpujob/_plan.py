@@ -19,6 +19,7 @@ MAX_SIZE = 96
 MAX_CHARACTERS = 16_000
 # The arithmetic of positions doubles with each roll of a roll.
 MAX_ROLLS = 2
+ROLL_SIZE = 8
 # Up to this size, working a shared value out again is taken to cost less than storing it.
 MAX_REPEATED_SIZE = 12
 # A value so much smaller than what it reads is stored at once, and lets the larger array go.
@@ -81,11 +82,15 @@ class Plan:
         ] = {}  # terms that are still to be used, and are in no step
         self._uses = dict.fromkeys(graph, 0) | dict.fromkeys(roots, 1)  # still to be written
         self._repeated: set[Node] = set()  # reached by more than one path
-        for node, source in reversed(list(graph.items())):
-            for operand in operands_of(source):
+        self._reduced: set[Node] = set()  # on its way to a pass
+        for node in reversed(list(graph)):
+            operands = operands_of(source := graph[node])
+            for operand in operands:
                 self._uses[operand] += 1
             if self._uses[node] > 1 or node in self._repeated:
-                self._repeated.update([node, *operands_of(source)])
+                self._repeated.update((node, *operands))
+            if node in self._reduced or getattr(source, "kind", None) is Kind.PASS:
+                self._reduced.update(operands)
 
     def write(self, outputs: Mapping[Node, str]) -> None:
         """Adds the steps that give these nodes these names, and any that the roots need."""
@@ -102,9 +107,14 @@ class Plan:
                 self.origins |= {(len(self.steps), *at): x for at, x in step.origins.items()}
             self.steps.append(step)
 
-    def carry(self, values: Mapping[str, Node]) -> None:
-        """Gives these names these values, as if all at once."""
-        changed = {name: node for name, node in values.items() if self._name(node) != name}
+    def write_iteration(self, values: Mapping[str, Node]) -> None:
+        """Adds a loop's body, which ends by giving these names these values, as if all at once."""
+        carried = set(values.values())
+        for node, source in self._graph.items():
+            self._write_node(node, source, None)
+            if node in carried:
+                self._name(node)
+        changed = {name: node for name, node in values.items() if self.expression(node) != name}
         for node in changed.values():
             if self.expression(node) in values:
                 self._store(node, None)
@@ -128,11 +138,18 @@ class Plan:
                 if (
                     source.kind is Kind.CHECKED
                     or (node in self._repeated and source.kind is Kind.PASS)
-                    or (self._uses[node] > 1 and term.size > MAX_REPEATED_SIZE)
+                    or (self._uses[node] > 1 and self._repeated_size(node) > MAX_REPEATED_SIZE)
                     or (term.pins >= LARGE and term.pins >= MAX_PINNED_RATIO * node.size)
                 ):
                     self._name(node)
         self._use(operands_of(source))
+
+    def _repeated_size(self, node: Node) -> int:
+        """The daemon keeps a named value in registers between maps, but seldom between passes."""
+        term = self._terms[node]
+        if node in self._reduced or (len(term.inputs) == 1 and not term.rolls):
+            return term.size
+        return (term.size + ROLL_SIZE * term.rolls) * (self._uses[node] - 1)
 
     def _write_update(self, node: Node, source: Formula, out: str | None) -> None:
         """If nothing else needs the old array, its name is used again, and so is its memory."""

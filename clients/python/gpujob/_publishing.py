@@ -42,7 +42,7 @@ class Input:
         return {"type": "number" if is_float(self.dtype) else whole}
 
     def stand_in(self, session: Session, sizes: Sizes, recording: object) -> Array:
-        shape = [sizes[extent] if isinstance(extent, str) else extent for extent in self.shape]
+        shape = tuple(sizes[extent] if isinstance(extent, str) else extent for extent in self.shape)
         node = Node(session, self.dtype, shape, Variable(self.name), recording)
         if self.is_number:  # the daemon's is bare, and would take its partner's dtype
             typed = Formula([node], f"{self.dtype.name}({{}})")

@@ -122,8 +122,7 @@ class Loop:
         plan = Plan(
             graph | self._constants | self._picks | self._body, self._exits, prefix, carries
         )
-        plan.write({})
-        plan.carry(dict(zip(carries, self._exits, strict=True)))
+        plan.write_iteration(dict(zip(carries, self._exits, strict=True)))
         loop = LoopStep(steps=plan.steps, iterations=len(self._repeat.iterations), counter=COUNTER)
         loop.origins = plan.origins
         starts = map(assignment, carries, operands)

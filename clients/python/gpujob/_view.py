@@ -93,8 +93,8 @@ def basic(view: View, index: Any) -> View | None:
     key = []
     for item in index if type(index) is tuple else (index,):
         if type(item) is slice:
-            item = item.start, item.stop, item.step
-            if not BOUNDS.issuperset(map(type, item)):
+            item = start, stop, step = item.start, item.stop, item.step
+            if not (type(start) in BOUNDS and type(stop) in BOUNDS and type(step) in BOUNDS):
                 return None
         elif type(item) not in BOUNDS:
             return None
