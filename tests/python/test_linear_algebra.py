@@ -102,3 +102,13 @@ def test_a_published_function_may_factorise(gpu):
     t = INPUTS["t"]
     function = gpu.publish(fit, {"a": t, "b": t[:, 0]}, shapes={"a": ("n", 4), "b": ("n",)})
     np.testing.assert_allclose(function(t[:5], t[:5, 1] ** 2), fit(t[:5], t[:5, 1] ** 2))
+
+
+def test_results_may_be_larger_than_a_reply(gpu):
+    values = 4 * np.eye(260)
+    x = gpu.put(values)
+    assert_same(np.linalg.cholesky(x), values / 2)
+    assert_same(abs(np.linalg.qr(x).R), values)
+    assert_same(np.cov(x), np.cov(values), 1e-12)
+    assert_same(np.fft.fft(x), np.fft.fft(values), 1e-9)
+    assert not gpu.arrays

@@ -40,7 +40,8 @@ def spell(value: Any, nodes: list[Node]) -> str:
 
 def describe(session: Session, expression: str) -> tuple[DType, Shape]:
     if (answer := answers.get(expression)) is None:
-        body = encode({"op": "eval", "expr": expression})
+        # Nothing is stored, but a result without a name would have to fit in a reply.
+        body = encode(assignment("described", expression))
         reply = session.transport.request("POST", "/v1/jobs?explain=1", body, expect="result")
         if len(answers) > MAX_ANSWERS:
             answers.clear()
