@@ -85,6 +85,7 @@ void server_shut_down(struct server *server)
 
 bool server_save_all(struct server *server, struct error *error)
 {
+    journal_note_stop(server->journal);
     server->has_saved_all = storage_save_all(server->storage, error);
     return server->has_saved_all;
 }

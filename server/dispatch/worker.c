@@ -144,7 +144,7 @@ static void publish(void *context, void *subject)
     bool verifies = succeeded && work->plan->verifies && !plan_lone_launch(work->plan);
     if (succeeded) {
         job->progress = 1;
-        queue_note_success(worker->queue, job);
+        queue_note_outputs(worker->queue, job);
     }
     job->is_ending = !verifies;
     job_settle(job, succeeded ? ARRAY_READY : ARRAY_FAILED);
@@ -229,8 +229,10 @@ static void land_oldest(struct worker *worker)
     charge(job, busy_ms);
     if (slot->flight.cargo == CARGO_SNAPSHOT) {
         pool_await_idle(worker->publisher); /* the jobs before it come first */
-        if (is_alive(job))
+        if (is_alive(job)) {
+            queue_note_outputs(worker->queue, job);
             snapshot_publish(job);
+        }
         snapshot_release(&job->work);
     }
     job->progress = execution_progress(job->work.execution);

@@ -241,9 +241,9 @@ void queue_start(struct queue *queue, struct job *job)
     pthread_mutex_unlock(&queue->lock);
 }
 
-void queue_note_success(struct queue *queue, struct job *job)
+void queue_note_outputs(struct queue *queue, struct job *job)
 {
-    if (!job->key.is_set || !job->durability.outputs.data)
+    if (!job->key.is_set || !job->durability.outputs.data || job->durability.guards_outputs)
         return;
     job->durability.guards_outputs = true;
     queue->listener(queue->listener_context, job);

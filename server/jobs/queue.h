@@ -54,8 +54,8 @@ bool queue_is_closed(const struct queue *queue);
 struct job *queue_next(struct queue *queue, bool may_enqueue);
 /* Once it has its memory. */
 void queue_start(struct queue *queue, struct job *job);
-/* Before its outputs are published. */
-void queue_note_success(struct queue *queue, struct job *job);
+/* Before its outputs are published, or a snapshot of them. */
+void queue_note_outputs(struct queue *queue, struct job *job);
 /* Lets the jobs behind it go ahead. */
 void queue_leave(struct queue *queue, struct job *job);
 /* Publishes the outcome, and wakes the waiters. The job may be gone when this returns. */

@@ -232,19 +232,41 @@ static bool set_aside(const char *path, const struct error *damage, struct error
     return true;
 }
 
-sqlite3 *database_open(const char *folder, struct error *error)
+sqlite3 *database_open(const char *path, struct error *error)
 {
-    struct path path = path_format("%s/journal.sqlite", folder);
     sqlite3 *connection = NULL;
     struct error trouble = {0};
-    enum condition condition = try_to_open(path.text, &connection, &trouble);
-    if (condition == DAMAGED && set_aside(path.text, &trouble, error))
-        try_to_open(path.text, &connection, error);
+    enum condition condition = try_to_open(path, &connection, &trouble);
+    if (condition == DAMAGED && set_aside(path, &trouble, error))
+        try_to_open(path, &connection, error);
     else if (condition != SOUND)
         error_adopt(error, &trouble);
     if (!connection)
-        error_prefix(error, "cannot open the journal %.200s: ", path.text);
+        error_prefix(error, "cannot open the journal %.200s: ", path);
     return connection;
+}
+
+bool database_absorb(sqlite3 *connection, const char *path, struct error *error)
+{
+    if (access(path, F_OK) != 0)
+        return true;
+    sqlite3 *checked = database_open(path, error);
+    if (!checked)
+        return false;
+    sqlite3_close(checked);
+    char *sql = sqlite3_mprintf("ATTACH %Q AS other; BEGIN IMMEDIATE;"
+                                "REPLACE INTO jobs SELECT * FROM other.jobs;"
+                                "INSERT INTO outputs SELECT * FROM other.outputs;"
+                                "COMMIT; DETACH other;",
+                                path);
+    if (!sql)
+        return fail_host_memory(error);
+    bool ok = execute(connection, sql) ||
+              fail(error, ERROR_UNAVAILABLE, "%s", database_trouble(connection).text);
+    sqlite3_free(sql);
+    ok = ok && ((unlink(path) == 0 && path_sync_folder(path_parent(path).text)) ||
+                fail(error, ERROR_UNAVAILABLE, "%s", strerror(errno)));
+    return ok || error_prefix(error, "cannot move the jobs of %.200s into the journal: ", path);
 }
 
 sqlite3 *database_open_reader(sqlite3 *writer, struct error *error)

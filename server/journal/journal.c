@@ -5,6 +5,7 @@
 
 #include "gpu/base/clock.h"
 #include "gpu/base/log.h"
+#include "gpu/base/path.h"
 
 /* An ending that nobody has asked for waits this long, to share the next submit's commit. */
 #define LINGER_MS 10
@@ -18,6 +19,9 @@
 
 struct journal {
     struct records *records;
+    struct path spare_path;
+    struct records *spare; /* once a stop has needed it; the thread's alone */
+    atomic_bool is_stopping;
     const struct retention *limits;
     struct queue *queue;
     struct storage *storage;
@@ -115,25 +119,42 @@ static struct round begin_round(struct journal *journal)
 }
 
 /* A success on disk tells of its outputs, so the saves that they supersede are marked first. */
-static bool write_job(struct journal *journal, struct job *job, struct error *error)
+static bool write_job(struct journal *journal, struct records *records, struct job *job,
+                      struct error *error)
 {
     struct job_report report = queue_report(journal->queue, job);
     job->durability.attempted = report.outcome ? STAGE_ENDED : STAGE_ACCEPTED;
     if (report.outcome && !storage_mark_outdated(journal->storage, report.workspace, error))
-        return records_roll_back(journal->records);
-    return records_put(journal->records, job, &report, journal->device, error);
+        return records_roll_back(records);
+    return records_put(records, job, &report, journal->device, error);
 }
 
 /* With nothing else to write, a journal that has been failing finds out whether it still is. */
 static bool write_round(struct journal *journal, struct round *round, bool is_failing)
 {
-    struct records *records = journal->records;
+    struct records *records = journal->spare ? journal->spare : journal->records;
     bool ok = records_begin(records, &round->error) &&
               (!is_failing || records_touch(records, &round->error));
     for (struct job *job = round->first; ok && job; job = job->durability.next_in_round)
-        ok = write_job(journal, job, &round->error);
-    return ok && records_prune(records, journal->limits, &round->has_more, &round->error) &&
+        ok = write_job(journal, records, job, &round->error);
+    return ok &&
+           (journal->spare ||
+            records_prune(records, journal->limits, &round->has_more, &round->error)) &&
            records_commit(records, &round->error);
+}
+
+/* After a failed round. A stop cannot wait for the journal to recover, so it starts another. */
+static bool write_to_spare(struct journal *journal, struct round *round)
+{
+    if (!journal->is_stopping || journal->spare || !round->first)
+        return false;
+    journal->spare = records_open(journal->spare_path.text, NULL, &(struct error){0});
+    if (!journal->spare)
+        return false;
+    log_line("the journal cannot commit (%s), so its last jobs go to %s", round->error.message,
+             journal->spare_path.text);
+    round->error = (struct error){0};
+    return write_round(journal, round, false);
 }
 
 /* The client of a job that the disk never had is told so. The other jobs are tried again. */
@@ -159,7 +180,7 @@ static void end_round(struct journal *journal, const struct round *round, bool o
     }
     if (!ok && !journal->is_failing)
         log_line("the journal cannot commit: %s", round->error.message);
-    if (ok && journal->is_failing)
+    if (ok && journal->is_failing && !journal->spare)
         log_line("the journal can commit again");
     journal->is_failing = !ok;
     if (ok && round->has_more)
@@ -185,7 +206,7 @@ static void *run(void *argument)
         pthread_mutex_unlock(&journal->lock);
 
         pthread_mutex_lock(&journal->writing);
-        bool ok = write_round(journal, &round, is_failing);
+        bool ok = write_round(journal, &round, is_failing) || write_to_spare(journal, &round);
         pthread_mutex_unlock(&journal->writing);
 
         pthread_mutex_lock(&journal->lock);
@@ -252,7 +273,9 @@ static void recall_key(void *queue, const struct key_use *use, const char *works
 
 static bool start(struct journal *journal, const char *folder, struct error *error)
 {
-    journal->records = records_open(folder, error);
+    journal->spare_path = path_format("%s/journal-spare.sqlite", folder);
+    journal->records = records_open(path_format("%s/journal.sqlite", folder).text,
+                                    journal->spare_path.text, error);
     if (!journal->records ||
         !records_visit_keys(journal->records, recall_key, journal->queue, error))
         return false;
@@ -292,6 +315,12 @@ struct journal *journal_open(const char *folder, const struct retention *limits,
     return NULL;
 }
 
+void journal_note_stop(struct journal *journal)
+{
+    if (journal)
+        journal->is_stopping = true;
+}
+
 void journal_close(struct journal *journal, bool are_all_arrays_saved)
 {
     if (!journal)
@@ -304,9 +333,11 @@ void journal_close(struct journal *journal, bool are_all_arrays_saved)
         pthread_join(journal->thread, NULL);
     /* The next start could not tell an array that was deleted from one that was lost. */
     if (are_all_arrays_saved)
-        records_judge_outputs(journal->records, is_kept_anyway, NULL, &(struct error){0});
+        records_judge_outputs(journal->spare ? journal->spare : journal->records, is_kept_anyway,
+                              NULL, &(struct error){0});
     while (!TAILQ_EMPTY(&journal->unwritten))
         delist(journal, TAILQ_FIRST(&journal->unwritten));
+    records_close(journal->spare);
     records_close(journal->records);
     pthread_cond_destroy(&journal->round_ended);
     pthread_cond_destroy(&journal->is_needed);

@@ -18,6 +18,11 @@ struct journal;
 struct journal *journal_open(const char *folder, const struct retention *limits,
                              struct queue *queue, struct storage *storage,
                              const struct device_info *device, struct error *error);
+/*
+ * Takes NULL too. Once no request can come: what the journal then cannot commit goes to a spare
+ * file, which the next start takes in.
+ */
+void journal_note_stop(struct journal *journal);
 /* Takes NULL too. Writes what is left; every job must have finished. */
 void journal_close(struct journal *journal, bool are_all_arrays_saved);
 

@@ -144,14 +144,15 @@ static bool prepare(struct records *records, struct error *error)
     return sqlite3_reset(last) == SQLITE_OK || fail_to_read(records->writer, error);
 }
 
-struct records *records_open(const char *folder, struct error *error)
+struct records *records_open(const char *path, const char *spare_path, struct error *error)
 {
     struct records *records = allocate_zeroed(sizeof *records, error);
     if (!records)
         return NULL;
     pthread_mutex_init(&records->reader_lock, NULL);
-    records->writer = database_open(folder, error);
-    records->reader = records->writer ? database_open_reader(records->writer, error) : NULL;
+    records->writer = database_open(path, error);
+    if (records->writer && (!spare_path || database_absorb(records->writer, spare_path, error)))
+        records->reader = database_open_reader(records->writer, error);
     if (records->reader && prepare(records, error))
         return records;
     records_close(records);

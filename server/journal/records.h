@@ -21,7 +21,8 @@ struct record {
 
 struct records;
 
-struct records *records_open(const char *folder, struct error *error);
+/* Unless `spare_path` is NULL, it takes over the jobs of a file there. */
+struct records *records_open(const char *path, const char *spare_path, struct error *error);
 /* Takes NULL too. */
 void records_close(struct records *records);
 

@@ -159,7 +159,7 @@ static void expect(struct batch *batch, struct draft *const *drafts, int count)
             catalog_last_good(&workspace->catalog, save->name)->serial == save->version.serial;
         if (!error_is_set(&drafts[i]->error))
             catalog_set_mark_state(&workspace->catalog, save->name,
-                                   is_latest && !batch->stays_outdated ? MARK_ARMED : MARK_DUE);
+                                   is_latest ? MARK_ARMED : MARK_DUE);
     }
     pthread_mutex_unlock(&workspace->lock);
 }
@@ -184,16 +184,12 @@ static void commit(struct batch *batch, struct draft *const *drafts, int count)
     pthread_mutex_unlock(&workspace->marking);
 }
 
-/* A stop has no later chance, so it saves all the same. The marks keep a retry from using them. */
 static void meet_precondition(struct batch *batch, struct draft *const *drafts, int count)
 {
     struct storage *storage = batch->storage;
     struct error error = {0};
-    if (!storage->precondition ||
-        storage->precondition(storage->precondition_context, batch->workspace->name, &error))
-        return;
-    batch->stays_outdated = storage->is_saving_all;
-    if (!batch->stays_outdated)
+    if (storage->precondition &&
+        !storage->precondition(storage->precondition_context, batch->workspace->name, &error))
         fail_all(drafts, count, &error);
 }
 
@@ -215,7 +211,6 @@ static void conclude(struct batch *batch, struct save *save)
                              batch->storage->is_saving_all);
     pthread_mutex_unlock(&workspace->lock);
     count_claim(batch, save, 0);
-    batch->storage->outdated_at_stop += is_saved && batch->stays_outdated;
     if (is_saved)
         arrays_catch_up_expiry(&save->turn.item, workspace);
 }

@@ -25,7 +25,6 @@ struct batch {
     struct workspace *workspace;
     bool is_asked_for;            /* then it is never given up */
     struct permission permission; /* otherwise */
-    bool stays_outdated;          /* see meet_precondition */
     int count;
     struct save saves[];
 };

@@ -34,9 +34,8 @@ struct storage {
     atomic_bool is_sharing_over; /* at a stop, once every workspace has had its share of the disk */
     atomic_bool is_stopped;
     _Atomic int64_t written_bytes;
-    _Atomic int64_t outdated_at_stop; /* arrays saved without their precondition */
-    pthread_mutex_t claiming;         /* held while a save claims its space on the disk */
-    pthread_rwlock_t room;            /* see room.c */
+    pthread_mutex_t claiming; /* held while a save claims its space on the disk */
+    pthread_rwlock_t room;    /* see room.c */
 
     pthread_mutex_t lock; /* guards the rest; no other lock is taken under it */
     pthread_cond_t turns_changed;

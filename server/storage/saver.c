@@ -174,10 +174,5 @@ bool storage_save_all(struct storage *storage, struct error *error)
     int64_t lost = count_unsaved(storage).count;
     log_line("saved %lld arrays in %.1f s", (long long)(all.count - lost),
              (clock_now_ms() - tally.started_ms) / 1e3);
-    if (lost > 0)
-        return fail(error, ERROR_INTERNAL, "%lld arrays were not saved", (long long)lost);
-    return storage->outdated_at_stop == 0 || fail(error, ERROR_INTERNAL,
-                                                  "%lld arrays were saved as outdated, since the "
-                                                  "journal lacks the jobs that made them",
-                                                  (long long)storage->outdated_at_stop);
+    return lost == 0 || fail(error, ERROR_INTERNAL, "%lld arrays were not saved", (long long)lost);
 }

@@ -228,27 +228,89 @@ def test_a_keyed_jobs_arrays_reach_the_disk_no_sooner_than_its_key(site):
     assert site.crash_and_start().post_once("k", job).ok() == first
 
 
-def test_arrays_that_a_stop_saves_ahead_of_their_keys_are_outdated(site):
-    client = site.client
-    jobs = {name: {"op": "scale", "a": name, "k": 2, "out": name} for name in ["old", "new"]}
-    for name in jobs:
-        put(client, name, [1])
-    save(client, "old")
-    put(site.connect("other"), "x", [1])
+@contextmanager
+def locked_journal(site):
     with closing(sqlite3.connect(site.journal, timeout=PATIENCE_S)) as second_writer:
         second_writer.execute("BEGIN IMMEDIATE")
-        for name, job in jobs.items():
-            client.post_once(name, job).ok()
+        yield
+
+
+def double(name):
+    return {"op": "scale", "a": name, "k": 2, "out": name}
+
+
+def test_a_stop_keeps_keys_and_arrays_though_the_journal_cannot_commit(site):
+    client, names = site.client, ["old", "new"]
+    for name in names:
+        put(client, name, [1])
+    save(client, "old")
+    with locked_journal(site):
+        first = [client.post_once(name, double(name)).ok() for name in names]
+        site.daemon.stop()
+
+    for start in (site.start, site.crash_and_start):
+        client = start()
+        assert [client.post_once(name, double(name)).ok() for name in names] == first
+        assert [client.values(name) for name in names] == [[2], [2]]
+    assert not list(site.folder.glob("journal-spare*"))
+
+
+def test_a_stop_that_can_keep_no_key_saves_no_array_that_needs_one(site):
+    put(site.client, "x", [1])
+    save(site.client, "x")
+    put(site.connect("other"), "x", [1])
+    spare = site.journal.with_name("journal-spare.sqlite")
+    spare.mkdir()
+    with locked_journal(site):
+        site.client.post_once("k", double("x")).ok()
         site.daemon.process.terminate()
         assert site.daemon.wait_for_exit() == 1
-    assert "2 arrays were saved as outdated" in site.daemon.log
-
-    client = site.start()
+    spare.rmdir()
+    site.start()
     assert states(site.connect("other")) == {"x": "ready"}
-    for name, job in jobs.items():
-        client.post_once(name, job).error("outdated")
-        try_restore(client, name).ok()
-        assert client.values(name) == [2]
+    assert states(site.client) == {"x": "outdated"}
+    try_restore(site.client, "x").ok()
+    assert site.client.values("x") == [1]
+
+
+def test_a_key_is_lost_only_with_all_that_its_job_did(site):
+    """So the retry runs, on a save from before the job."""
+    put(site.client, "x", [1])
+    save(site.client, "x")
+    with locked_journal(site):
+        site.client.post_once("k", double("x")).ok()
+        site.crash()
+    client = site.start()
+    client.post_once("k", double("x")).error("outdated")
+    try_restore(client, "x").ok()
+    assert client.values("x") == [1]
+    client.post_once("k", double("x")).ok()
+    assert client.values("x") == [2]
+
+
+def test_one_saved_output_keeps_the_key_when_another_is_restored(site):
+    job = {"steps": [double("x"), double("y")]}
+    for name in "xy":
+        put(site.client, name, [1])
+        save(site.client, name)
+    first = site.client.post_once("k", job).ok()
+    save(site.client, "y")
+    client = site.crash_and_start()
+    try_restore(client, "x").ok()
+    assert client.post_once("k", job).ok() == {**first, "outputs_lost": True}
+    assert (client.values("x"), client.values("y")) == ([1], [2])
+
+
+def test_a_snapshot_reaches_the_disk_no_sooner_than_its_key(site):
+    put(site.client, "x", [0])
+    step = {"op": "eval", "expr": "x + 1 + 0 * x[iteration // 5]", "out": "x"}
+    job = {"steps": [step], "iterations": 9, "publish_every": 2}
+    first = site.client.post_once("k", job).json
+    assert (first["status"], first["iterations_published"]) == ("failed", 4)
+    save(site.client, "x")
+    client = site.crash_and_start()
+    assert client.post_once("k", job).json == first
+    assert client.values("x") == [4]
 
 
 @pytest.mark.parametrize("is_crash", [True, False])
@@ -275,8 +337,7 @@ def test_the_daemon_starts_on_a_full_disk(site, launcher, is_crash):
 
 def test_jobs_go_on_while_a_commit_is_stuck(site):
     client, deferrer = site.client, site.connect("other")
-    with closing(sqlite3.connect(site.journal, timeout=PATIENCE_S)) as second_writer:
-        second_writer.execute("BEGIN IMMEDIATE")
+    with locked_journal(site):
         deferrer.send_job({**ADD, "out": "x"}, "?wait=0")
         assert client.inline(**ADD) == [4, 6]
         assert "locked" in deferrer.receive().error("storage_full")["message"]
