@@ -7,22 +7,20 @@
 #include "api/formats/format.h"
 #include "gpu/base/hash.h"
 #include "gpu/base/size.h"
-#include "gpu/exec/transfer.h"
 #include "gpu/expr/arrange.h"
 #include "gpu/ops/function/call.h"
 #include "server/http/calls.h"
 #include "server/http/derive.h"
 #include "server/http/form.h"
+#include "server/http/intake.h"
 #include "server/http/routes.h"
-#include "server/storage/room.h"
 
 #define MAX_FIELD_BYTES (64 * KIB)
 #define NPY_FIRST_BYTE '\x93'
 
 struct part {
     bool is_given;
-    struct array *array; /* of a file */
-    bool is_transposed;
+    struct intake file;
 };
 
 struct call_form {
@@ -38,7 +36,6 @@ struct call_form {
     const struct formal *formal;
     struct buffer text;
     struct decoder *decoder; /* NULL unless it is a file */
-    struct transfer *transfer;
 };
 
 static const struct interface *interface_of(const struct call_form *form)
@@ -49,27 +46,6 @@ static const struct interface *interface_of(const struct call_form *form)
 static struct part *current_part(struct call_form *form)
 {
     return &form->parts[form->formal - interface_of(form)->formals];
-}
-
-static bool begin_array(void *context, enum dtype dtype, const struct shape *shape,
-                        bool column_major, struct error *error)
-{
-    struct request *request = context;
-    struct call_form *form = request->state;
-    struct part *part = current_part(form);
-    struct shape stored = column_major ? shape_reversed(shape) : *shape;
-    part->is_transposed = column_major;
-    part->array = array_create(dtype, &stored, error);
-    if (part->array && room_allocate(request->server->storage, request->workspace, part->array,
-                                     request_permission(request), error))
-        form->transfer = transfer_to_device(request->server->device, part->array, error);
-    return form->transfer;
-}
-
-static bool write_array(void *context, const void *bytes, size_t length, struct error *error)
-{
-    const struct call_form *form = ((struct request *)context)->state;
-    return transfer_write(form->transfer, bytes, length, error);
 }
 
 static const char *find_no_option(void *context, const char *name)
@@ -89,8 +65,8 @@ static bool begin_file(struct request *request, const struct form_piece *piece)
                                  .encoding = encoding_of_media_type(piece->media_type),
                                  .account = &request->workspace->uploads};
     if (csv_options_parse(find_no_option, NULL, &hints.csv, &request->error))
-        form->decoder = decoder_create(
-            &hints, (struct array_sink){begin_array, write_array, request}, &request->error);
+        form->decoder = decoder_create(&hints, intake_sink(&current_part(form)->file, request),
+                                       &request->error);
     return form->decoder;
 }
 
@@ -118,10 +94,10 @@ static bool add_field(struct call_form *form, struct error *error)
 static void close_part(struct call_form *form)
 {
     decoder_destroy(form->decoder);
-    transfer_close(form->transfer);
+    if (form->formal)
+        intake_close(&current_part(form)->file);
     buffer_free(&form->text);
     form->decoder = NULL;
-    form->transfer = NULL;
     form->formal = NULL;
 }
 
@@ -214,9 +190,9 @@ static void release_file(struct plan_holding *holding)
 }
 
 static bool add_file(struct request *request, struct plan *plan, const char *name,
-                     const struct part *part)
+                     const struct intake *intake)
 {
-    struct derivation transpose = {"transpose", "argument in Fortran order", part->array,
+    struct derivation transpose = {"transpose", "argument in Fortran order", intake->array,
                                    build_transpose};
     struct argument *args = &plan->steps->arguments[CALL_ARGS];
     struct file_argument *file = arena_allocate(&plan->arena, sizeof *file, &request->error);
@@ -224,7 +200,7 @@ static bool add_file(struct request *request, struct plan *plan, const char *nam
     if (!file || !name)
         return false;
     struct array *array =
-        part->is_transposed ? derive(request, &transpose) : array_retain(part->array);
+        intake->is_transposed ? derive(request, &transpose) : array_retain(intake->array);
     file->variable = (struct variable){name, {OPERAND_ARRAY, .array = array}, args->variables};
     args->variables = &file->variable;
     plan_hold(plan, &file->holding, release_file);
@@ -240,8 +216,8 @@ struct plan *call_form_finish(struct request *request, const char *function, con
                                                 form->args, out, error)
                             : NULL;
     for (int i = 0; plan && i < interface_of(form)->formal_count; i++) {
-        if (form->parts[i].array &&
-            !add_file(request, plan, interface_of(form)->formals[i].name, &form->parts[i])) {
+        if (form->parts[i].file.array &&
+            !add_file(request, plan, interface_of(form)->formals[i].name, &form->parts[i].file)) {
             plan_destroy(plan);
             plan = NULL;
         }
@@ -257,7 +233,7 @@ void calls_end(struct request *request)
     form_destroy(form->form);
     close_part(form);
     for (size_t i = 0; i < COUNT_OF(form->parts); i++)
-        array_release(form->parts[i].array);
+        array_release(form->parts[i].file.array);
     json_decref(form->args);
     found_function_release(&form->function);
     free(form);

@@ -7,9 +7,9 @@
 
 #include "api/expiry.h"
 #include "api/formats/format.h"
-#include "gpu/exec/transfer.h"
 #include "gpu/ops/table.h"
 #include "server/http/form.h"
+#include "server/http/intake.h"
 #include "server/http/reply.h"
 #include "server/http/routes.h"
 #include "server/monitoring/activities.h"
@@ -23,33 +23,9 @@
 struct upload {
     struct form *form; /* NULL unless the file comes inside one */
     struct decoder *decoder;
-    struct shape shape;
-    bool is_column_major; /* then the array holds the transpose */
+    struct intake intake;
     double ttl_s;
-    struct array *array;
-    struct transfer *transfer;
 };
-
-static bool begin_array(void *context, enum dtype dtype, const struct shape *shape,
-                        bool column_major, struct error *error)
-{
-    struct request *request = context;
-    struct upload *upload = request->state;
-    struct shape stored = column_major ? shape_reversed(shape) : *shape;
-    upload->shape = *shape;
-    upload->is_column_major = column_major;
-    upload->array = array_create(dtype, &stored, error);
-    if (upload->array && room_allocate(request->server->storage, request->workspace, upload->array,
-                                       request_permission(request), error))
-        upload->transfer = transfer_to_device(request->server->device, upload->array, error);
-    return upload->transfer;
-}
-
-static bool write_array(void *context, const void *bytes, size_t length, struct error *error)
-{
-    const struct upload *upload = ((struct request *)context)->state;
-    return transfer_write(upload->transfer, bytes, length, error);
-}
 
 static const char *find_parameter(void *request, const char *name)
 {
@@ -131,8 +107,8 @@ bool upload_begin(struct request *request)
         return false;
     request->state = upload;
     upload->ttl_s = ttl_s;
-    upload->decoder = decoder_create(&hints, (struct array_sink){begin_array, write_array, request},
-                                     &request->error);
+    upload->decoder =
+        decoder_create(&hints, intake_sink(&upload->intake, request), &request->error);
     if (request_has_form(request))
         upload->form = form_create(request, decode_part);
     if (error_is_set(&request->error))
@@ -211,24 +187,26 @@ static bool publish(struct request *request, struct upload *upload, json_t **des
     if ((upload->form && !form_finish(upload->form)) ||
         !decoder_finish(upload->decoder, &request->error))
         return false;
+    struct intake *intake = &upload->intake;
+    struct array *array = intake->array;
     struct csv_report csv = {0};
     bool is_csv = decoder_csv_report(upload->decoder, &csv);
-    if (!array_name_columns(upload->array, csv.names, &request->error))
+    if (!array_name_columns(array, csv.names, &request->error))
         return false;
-    *copy_ms = transfer_copy_ms(upload->transfer);
-    transfer_close(upload->transfer);
-    upload->transfer = NULL;
-    if (upload->is_column_major ? !publish_transposed(request, upload->array, upload->ttl_s)
-                                : !put(request, upload->array, upload->ttl_s))
+    *copy_ms = transfer_copy_ms(intake->transfer);
+    intake_close(intake);
+    if (intake->is_transposed ? !publish_transposed(request, array, upload->ttl_s)
+                              : !put(request, array, upload->ttl_s))
         return false;
     struct transfer_report report = {"upload",         request->workspace_name,
                                      request->subject, request->started_ms,
-                                     *copy_ms,         array_bytes(upload->array)};
+                                     *copy_ms,         array_bytes(array)};
     activities_add(request->server->activities, activity_of_transfer(&report));
-    *description = arrays_note_upload(
-        request, request->subject,
-        &(struct array){upload->array->dtype, upload->shape, .state = ARRAY_READY,
-                        .serial = upload->array->serial, .columns = upload->array->columns});
+    struct shape shape = intake->is_transposed ? shape_reversed(&array->shape) : array->shape;
+    *description =
+        arrays_note_upload(request, request->subject,
+                           &(struct array){array->dtype, shape, .state = ARRAY_READY,
+                                           .serial = array->serial, .columns = array->columns});
     if (is_csv)
         document_set(description, "csv", describe_csv(&csv));
     return true;
@@ -249,8 +227,8 @@ void upload_end(struct request *request)
     struct upload *upload = request->state;
     form_destroy(upload->form);
     decoder_destroy(upload->decoder);
-    transfer_close(upload->transfer);
-    array_release(upload->array);
+    intake_close(&upload->intake);
+    array_release(upload->intake.array);
     free(upload);
     request->state = NULL;
 }
