@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "api/describe.h"
 #include "api/errors.h"
-#include "api/formats/json/list.h"
+#include "api/formats/json/member.h"
 #include "api/job_report.h"
 #include "api/kernel.h"
 #include "gpu/ops/launch/launch.h"
@@ -73,15 +72,8 @@ static void encode_outputs(struct buffer *text, const struct step *step,
     buffer_append_text(text, ",\"outputs\":{");
     int first = step->first_output;
     for (int i = first; i < first + step->output_count && program->outputs[i].name; i++) {
-        const struct output *output = &program->outputs[i];
-        buffer_printf(text, "%s\"%s\":{", i > first ? "," : "", output->name);
-        document_write_members(text, describe_array(output->name, output->dtype, &output->shape));
-        if (output->is_downloaded || output->echo) {
-            buffer_append_text(text, ",\"data\":");
-            json_list_append(text, output->dtype, &output->shape,
-                             output->echo ? output->echo : execution_download(execution, i));
-        }
-        buffer_append_text(text, "}");
+        member_key(text, program->outputs[i].name);
+        step_encode_output(text, i, program, execution);
     }
     buffer_append_text(text, "}");
 }

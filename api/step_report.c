@@ -10,7 +10,7 @@
 void step_encode_result(struct buffer *text, const struct step_outcome *step, bool is_brief)
 {
     if (!step->has_result) {
-        buffer_append(text, step->launch_members.data, is_brief ? 0 : step->launch_members.length);
+        buffer_append(text, step->members.data, is_brief ? 0 : step->members.length);
         return;
     }
     member_open(text, "result");
@@ -40,6 +40,31 @@ void step_encode_list(struct buffer *text, const struct step_outcome *steps, int
         member_milliseconds(text, "kernel_ms", step->kernel_ms);
         member_integer(text, "runs", step->runs);
         buffer_append_text(text, step->is_fused ? ",\"fused\":true}}" : "}}");
+    }
+    buffer_append_text(text, "]");
+}
+
+void step_encode_output(struct buffer *text, int index, const struct program *program,
+                        const struct execution *execution)
+{
+    const struct output *output = &program->outputs[index];
+    buffer_append_text(text, "{");
+    document_write_members(text, describe_array(output->name, output->dtype, &output->shape));
+    if (output->is_downloaded || output->echo) {
+        member_key(text, "data");
+        json_list_append(text, output->dtype, &output->shape,
+                         output->echo ? output->echo : execution_download(execution, index));
+    }
+    buffer_append_text(text, "}");
+}
+
+void step_encode_results(struct buffer *text, const struct step *step,
+                         const struct program *program, const struct execution *execution)
+{
+    buffer_append_text(text, ",\"results\":[");
+    for (int i = 0; i < step->output_count; i++) {
+        member_separate(text);
+        step_encode_output(text, step->first_output + i, program, execution);
     }
     buffer_append_text(text, "]");
 }

@@ -3,6 +3,7 @@
 
 #include "api/formats/json/document.h"
 #include "gpu/array/name.h"
+#include "gpu/exec/execution.h"
 #include "gpu/plan/plan.h"
 
 struct step_outcome {
@@ -14,8 +15,8 @@ struct step_outcome {
     bool has_until;
     bool has_converged; /* the last time that it ran */
 
-    /* What launch_encode or call_encode_results wrote; empty for any other op. */
-    struct buffer launch_members;
+    /* In place of a result: what launch_encode or step_encode_results wrote. */
+    struct buffer members;
 
     bool has_result;
     char name[NAME_MAX_LENGTH + 1]; /* empty if it has none */
@@ -29,3 +30,10 @@ struct step_outcome {
 /* These append members to an object, each after a comma. A brief result has only 0-d data. */
 void step_encode_result(struct buffer *text, const struct step_outcome *step, bool is_brief);
 void step_encode_list(struct buffer *text, const struct step_outcome *steps, int count);
+/* Of a step that gives a list. The job has succeeded. */
+void step_encode_results(struct buffer *text, const struct step *step,
+                         const struct program *program, const struct execution *execution);
+
+/* One of the program's outputs as an object, with its data if the host has that. */
+void step_encode_output(struct buffer *text, int index, const struct program *program,
+                        const struct execution *execution);

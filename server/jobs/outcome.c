@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "api/call_report.h"
 #include "api/errors.h"
 #include "api/launch_report.h"
 #include "gpu/base/median.h"
@@ -39,12 +38,7 @@ static void collect_launch(struct step_outcome *report, const struct step *step,
 {
     if (error_is_set(error) && error->code == step->trials->items->error.code)
         plan_blame(step->place, error);
-    launch_encode(&report->launch_members, step, &work->program, work->execution,
-                  !error_is_set(error));
-    if (report->launch_members.failed) {
-        buffer_free(&report->launch_members);
-        error_set_host_memory(error);
-    }
+    launch_encode(&report->members, step, &work->program, work->execution, !error_is_set(error));
 }
 
 static void collect_results(struct step_outcome *report, const struct step *step,
@@ -52,13 +46,9 @@ static void collect_results(struct step_outcome *report, const struct step *step
 {
     if (step_callee(step) ? step_callee(step)->interface->returns_list
                           : step->op->further_results > 0 && !work->plan->probed)
-        call_encode_results(&report->launch_members, step, &work->program, work->execution);
+        step_encode_results(&report->members, step, &work->program, work->execution);
     else
         collect_result(report, step, work, error);
-    if (report->launch_members.failed) {
-        buffer_free(&report->launch_members);
-        error_set_host_memory(error);
-    }
 }
 
 /*
@@ -112,6 +102,10 @@ static void collect_steps(struct job_outcome *outcome, const struct work *work)
             collect_launch(report, step, work, &outcome->error);
         else if (step->output_count > 0 && runs > 0 && !has_failed)
             collect_results(report, step, work, &outcome->error);
+        if (report->members.failed) {
+            buffer_free(&report->members);
+            error_set_host_memory(&outcome->error);
+        }
     }
     bool *is_unpaid = allocate_zeroed((size_t)plan->step_count + 1, &outcome->error);
     for (int i = 0; is_unpaid && i < work->program.task_count; i++)
@@ -192,7 +186,7 @@ int64_t outcome_bytes(const struct job_outcome *outcome)
     int64_t bytes = outcome->pass_count * (int64_t)sizeof(double);
     for (int i = 0; i < outcome->step_count; i++) {
         const struct step_outcome *report = &outcome->steps[i];
-        bytes += (int64_t)(sizeof *report + report->launch_members.capacity);
+        bytes += (int64_t)(sizeof *report + report->members.capacity);
         bytes += report->elements ? shape_bytes(&report->shape, report->dtype) : 0;
     }
     return bytes;
@@ -202,7 +196,7 @@ void outcome_free(struct job_outcome *outcome)
 {
     for (int i = 0; i < outcome->step_count; i++) {
         free(outcome->steps[i].elements);
-        buffer_free(&outcome->steps[i].launch_members);
+        buffer_free(&outcome->steps[i].members);
     }
     free(outcome->steps);
     free(outcome->passes_ms);
