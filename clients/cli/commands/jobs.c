@@ -1,12 +1,32 @@
 /* jobs, wait and cancel. */
 
+#include <string.h>
+
 #include "clients/cli/commands/commands.h"
 #include "clients/cli/display/table.h"
+#include "clients/cli/display/text.h"
 #include "clients/cli/follow.h"
 #include "clients/cli/http/call.h"
 #include "clients/cli/report.h"
 
 #define DEFAULT_LIMIT "20"
+#define OUTLINE_WIDTH 48
+
+/* The start of a job's steps, on one line. */
+static void cell_outline(struct buffer *text, const json_t *value)
+{
+    for (const char *line = json_string_value(value); line && *line;) {
+        size_t length = strcspn(line, "\n");
+        text_append_safely(text, line, length);
+        if (line[length])
+            buffer_append_text(text, length > 0 && line[length - 1] == ':' ? " " : "; ");
+        line += length + strspn(line + length, "\n ");
+    }
+    if (text->data && text_width(text->data) > OUTLINE_WIDTH) {
+        text->length = (size_t)text_length_within(text->data, OUTLINE_WIDTH - 3);
+        buffer_append_text(text, "...");
+    }
+}
 
 static void print_jobs(struct session *session, const json_t *page)
 {
@@ -16,6 +36,7 @@ static void print_jobs(struct session *session, const json_t *page)
         {"STATUS", "status", cell_text},
         {"DONE", "progress", cell_share, true},
         {"OP", "op", cell_text},
+        {"COMPUTES", "summary.text", cell_outline},
         {"CREATED", "created_at", cell_time, true},
         {"TOTAL", "timings.total_ms", cell_milliseconds, true},
         {"KERNEL", "timings.kernel_ms", cell_milliseconds, true},

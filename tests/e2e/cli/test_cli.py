@@ -140,6 +140,16 @@ def test_detached_jobs_are_listed_cancelled_and_awaited(gpujob):
     assert cells(gpujob("jobs", "--status", "cancelled").stdout)[1][-2:] == ["cancelled", "long"]
 
 
+def test_jobs_say_what_they_computed(gpujob, client):
+    client.run("eval", expr="6 * 7", out="y")
+    step = {"op": "eval", "expr": "y + 1", "out": "y"}
+    client.post({"steps": [step] * 9, "iterations": 2}).ok()
+    titles, loop, single = gpujob("jobs").stdout.splitlines()
+    start = titles.index("COMPUTES")
+    assert single[start:].startswith("y = 6 * 7  ")
+    assert loop[start:].startswith("repeat 2 times: y = y + 1; y = y + 1; y = y +...  ")
+
+
 def test_ctrl_c_cancels_a_job_but_not_one_that_is_only_awaited(gpujob, client, tmp_path):
     (tmp_path / "job.json").write_text(json.dumps(ENDLESS))
     blocker = client.start_endless()
