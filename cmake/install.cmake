@@ -25,7 +25,7 @@ install(FILES docs/man/gpujobd.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES deploy/systemd/gpujobd@.service DESTINATION lib/systemd/system)
 
 # As in the checkout, so that the manual's links hold.
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs deploy TYPE DOC USE_SOURCE_PERMISSIONS
     PATTERN man EXCLUDE PATTERN .env EXCLUDE PATTERN *.tokens EXCLUDE)
 install(DIRECTORY clients/examples DESTINATION ${CMAKE_INSTALL_DOCDIR}/clients USE_SOURCE_PERMISSIONS)
