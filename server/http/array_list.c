@@ -1,19 +1,18 @@
 /* GET /v1/arrays. It takes a few names at a time, so that no workspace is locked for long. */
 
-#include <math.h>
 #include <string.h>
 
 #include "server/http/reply.h"
 #include "server/http/routes.h"
 
 #define NAMES_AT_ONCE 64
-#define MAX_LIMIT 1e9
+#define MAX_LIMIT 1000000000
 
 /* Across workspaces, a place in the list reads WORKSPACE/NAME. */
 struct listing {
     struct request *request;
     const char *prefix;
-    double room;
+    int64_t room;
     bool has_more;
     char last[2 * NAME_MAX_LENGTH + 2];
     struct buffer text;
@@ -74,8 +73,8 @@ bool arrays_list(struct request *request)
 {
     const char *after = request_parameter(request, "after");
     const char *prefix = request_parameter(request, "prefix");
-    struct listing listing = {request, prefix ? prefix : "", INFINITY};
-    if (!request_number(request, "limit", 1, MAX_LIMIT, &listing.room) ||
+    struct listing listing = {request, prefix ? prefix : "", INT64_MAX};
+    if (!request_integer(request, "limit", 1, MAX_LIMIT, &listing.room) ||
         (request->workspace_name && !request_workspace(request)))
         return false;
     buffer_append_text(&listing.text, "{\"arrays\":[");

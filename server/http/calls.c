@@ -15,8 +15,6 @@
 #include "server/http/form.h"
 #include "server/http/routes.h"
 
-#define MAX_VERSION 1e15
-
 struct reference {
     char text[2 * sizeof((struct request *)NULL)->subject];
 };
@@ -32,12 +30,7 @@ static struct reference reference_of(const struct request *request)
 
 bool calls_read_version(struct request *request, int64_t *number)
 {
-    double given = (double)*number;
-    if (!request_number(request, "version", 1, MAX_VERSION, &given))
-        return false;
-    *number = (int64_t)given;
-    return given == floor(given) || fail_blaming(&request->error, "version", ERROR_INVALID_REQUEST,
-                                                 "version must be an integer");
+    return request_integer(request, "version", 1, INT64_MAX, number);
 }
 
 bool calls_find_function(struct request *request, struct found_function *found)
@@ -106,10 +99,8 @@ struct job *calls_run(struct request *request, struct plan *plan)
     job_hold_work(job_retain(job));
     if (request_submit_job(request, job)) {
         job_release(job);
-        if (request_wait_for_job(request, job, INFINITY))
+        if (request_wait_or_cancel(request, job))
             return job;
-        error_set(&request->error, ERROR_CANCELLED, "the client hung up");
-        queue_stop(request->server->queue, job, &request->error);
     }
     job_drop_work(job);
     job_release(job);

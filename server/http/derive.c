@@ -1,6 +1,5 @@
 #include "server/http/derive.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "server/dispatch/submit.h"
@@ -35,12 +34,9 @@ static struct plan *create_plan(const struct derivation *derivation, struct erro
 
 static bool await_success(struct request *request, struct job *job)
 {
-    struct error *error = &request->error;
-    if (request_wait_for_job(request, job, INFINITY))
-        return !error_is_set(&job->outcome.error) || error_adopt(error, &job->outcome.error);
-    error_set(error, ERROR_CANCELLED, "the client hung up");
-    queue_stop(request->server->queue, job, error);
-    return false;
+    return request_wait_or_cancel(request, job) &&
+           (!error_is_set(&job->outcome.error) ||
+            error_adopt(&request->error, &job->outcome.error));
 }
 
 struct array *derive(struct request *request, const struct derivation *derivation)

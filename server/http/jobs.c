@@ -302,9 +302,9 @@ static void await_endings(struct request *request)
 bool jobs_list(struct request *request)
 {
     struct job_filter filter;
-    double limit = DEFAULT_LIST_LIMIT;
+    int64_t limit = DEFAULT_LIST_LIMIT;
     if (!read_filter(request, &filter) ||
-        !request_number(request, "limit", 1, JOB_PAGE_CAPACITY - 1, &limit))
+        !request_integer(request, "limit", 1, JOB_PAGE_CAPACITY - 1, &limit))
         return false;
 
     await_endings(request);

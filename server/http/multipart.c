@@ -150,17 +150,11 @@ bool uploads_commit(struct request *request)
 
 static bool read_offset(struct request *request, int64_t *offset)
 {
-    const char *text = request_parameter(request, "offset");
-    double value = 0;
-    /* No array of 2^53 bytes has memory, so a double holds every offset that can be right. */
-    if (!request_number(request, "offset", 0, 0x1p53, &value))
-        return false;
-    *offset = (int64_t)value;
-    if (text && value == floor(value))
-        return true;
+    if (request_parameter(request, "offset"))
+        return request_integer(request, "offset", 0, INT64_MAX, offset);
     return fail_blaming(
         &request->error, "offset", ERROR_INVALID_REQUEST,
-        "a part needs offset=, the whole number of the array's bytes that come before it");
+        "a part needs offset=, the number of the array's bytes that come before it");
 }
 
 bool uploads_part_begin(struct request *request)

@@ -82,12 +82,12 @@ static bool answer(struct request *request, const struct selection *selection, i
 
 bool preview_get(struct request *request)
 {
-    double size = DEFAULT_SIZE;
+    int64_t size = DEFAULT_SIZE;
     struct selection selection;
-    if (!request_number(request, "size", 1, MAX_SIZE, &size) ||
+    if (!request_integer(request, "size", 1, MAX_SIZE, &size) ||
         !selection_resolve(request, &selection))
         return false;
-    bool ok = answer(request, &selection, (int64_t)size);
+    bool ok = answer(request, &selection, size);
     array_release(selection.array);
     return ok;
 }

@@ -53,9 +53,9 @@ bool profile_get(struct request *request)
 
 bool profile_get_trace(struct request *request)
 {
-    double limit = DEFAULT_TRACE_LIMIT;
+    int64_t limit = DEFAULT_TRACE_LIMIT;
     struct activity_list list = {0};
-    if (!request_number(request, "limit", 1, ACTIVITIES_MAX_COUNT, &limit) ||
+    if (!request_integer(request, "limit", 1, ACTIVITIES_MAX_COUNT, &limit) ||
         !select_activities(request, &list))
         return false;
     struct buffer text = {0};

@@ -73,6 +73,23 @@ bool request_number(struct request *request, const char *name, double low, doubl
                         "%s must be a number from %g to %g, not \"%.40s\"", name, low, high, text);
 }
 
+bool request_integer(struct request *request, const char *name, int64_t low, int64_t high,
+                     int64_t *value)
+{
+    const char *text = request_parameter(request, name);
+    if (!text)
+        return true;
+    struct scalar number;
+    wide_integer integer = 0;
+    if (!scalar_parse(text, &number) || !scalar_to_integer(number, &integer) || integer < low ||
+        integer > high)
+        return fail_blaming(&request->error, name, ERROR_INVALID_REQUEST,
+                            "%s must be an integer from %" PRId64 " to %" PRId64 ", not \"%.40s\"",
+                            name, low, high, text);
+    *value = (int64_t)integer;
+    return true;
+}
+
 struct workspace *request_workspace(struct request *request)
 {
     if (request->workspace)
@@ -118,7 +135,8 @@ struct job *request_submit_job(struct request *request, struct job *job)
     return job;
 }
 
-struct workspace *request_payer(struct request *request)
+/* The workspace, or the caller's own if the request is for all. The request keeps the reference. */
+static struct workspace *open_payer(struct request *request)
 {
     if (!request->payer && !request->workspace_name)
         request->payer =
@@ -138,7 +156,7 @@ void request_overdraw(struct request *request, enum fair_share_kind kind, int64_
 
 bool request_take(struct request *request, enum fair_share_kind kind, int64_t amount)
 {
-    if (!request_payer(request) ||
+    if (!open_payer(request) ||
         !fair_share_take(&request->front->shares[kind], &request->payer->shares[kind], amount))
         return false;
     request->taken[kind] += amount;
@@ -209,4 +227,13 @@ bool request_wait_for_job(struct request *request, struct job *job, double deadl
     bool is_finished = request_wait(request, job_has_finished, job, deadline_ms);
     --*waiters;
     return is_finished;
+}
+
+bool request_wait_or_cancel(struct request *request, struct job *job)
+{
+    if (request_wait_for_job(request, job, INFINITY))
+        return true;
+    error_set(&request->error, ERROR_CANCELLED, "the client hung up");
+    queue_stop(request->server->queue, job, &request->error);
+    return false;
 }

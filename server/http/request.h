@@ -81,9 +81,11 @@ const char *request_parameter(const struct request *request, const char *name);
 /* -1 if the body is chunked or absent. */
 int64_t request_body_bytes(const struct request *request);
 
-/* Leaves `value` as it is if the parameter is absent. */
+/* These leave `value` as it is if the parameter is absent. */
 bool request_number(struct request *request, const char *name, double low, double high,
                     double *value);
+bool request_integer(struct request *request, const char *name, int64_t low, int64_t high,
+                     int64_t *value);
 
 /* The request keeps the reference. */
 struct workspace *request_workspace(struct request *request);
@@ -94,9 +96,10 @@ bool request_names_array(struct request *request);
 bool request_begin_change(struct request *request);
 void request_end_change(struct request *request);
 
-/* The workspace, or the caller's own if the request is for all. The request keeps the reference. */
-struct workspace *request_payer(struct request *request);
-/* On that one's account, until the request ends. If the share is short, no error is set. */
+/*
+ * Until the request ends, on the account of its workspace, or the caller's own if the request is
+ * for all. If the share is short, no error is set.
+ */
 bool request_take(struct request *request, enum fair_share_kind kind, int64_t amount);
 /* After that has failed: takes it all the same. */
 void request_overdraw(struct request *request, enum fair_share_kind kind, int64_t amount);
@@ -122,3 +125,5 @@ typedef bool request_awaited(struct request *request, void *subject, double dead
 bool request_wait(struct request *request, request_awaited *awaited, void *subject,
                   double deadline_ms);
 bool request_wait_for_job(struct request *request, struct job *job, double deadline_ms);
+/* Until the job has ended, well or not. If the client hangs up, it cancels the job and fails. */
+bool request_wait_or_cancel(struct request *request, struct job *job);

@@ -88,13 +88,6 @@ static bool take_event(void *context, const struct json_event *event, struct err
     return status == 0 || fail_host_memory(error);
 }
 
-/* Python prints a dict this way, and Windows' cmd passes a Unix shell's quotes along. */
-static bool starts_with_single_quotes(const char *text, size_t length)
-{
-    const char *quote = memchr(text, '"', length);
-    return memchr(text, '\'', quote ? (size_t)(quote - text) : length);
-}
-
 json_t *document_parse(const char *text, size_t length, struct error *error)
 {
     if (length == 0)
@@ -115,8 +108,6 @@ json_t *document_parse(const char *text, size_t length, struct error *error)
     json_decref(builder.root);
     if (error->code == ERROR_INVALID_JSON)
         error_prefix(error, "the body is not valid JSON: ");
-    if (error->code == ERROR_INVALID_JSON && starts_with_single_quotes(text, length))
-        error_append(error, "; JSON's strings take double quotes, as in {\"op\":\"add\"}");
     return NULL;
 }
 

@@ -87,6 +87,9 @@ static bool refuse_token(const struct json_parser *parser, struct error *error)
     char quote = parser->scan == SCAN_STRING ? '"' : '\'';
     error_set(error, ERROR_INVALID_JSON, "expected %s, but found %c%.40s%c",
               expected_text[parser->expect], quote, parser->token.data, quote);
+    /* Python prints a dict this way, and Windows' cmd passes a Unix shell's quotes along. */
+    if (parser->scan != SCAN_STRING && *parser->token.data == '\'')
+        error_append(error, "; JSON's strings take double quotes, as in {\"op\":\"add\"}");
     return json_blame_place(parser->token_place, error);
 }
 

@@ -205,6 +205,7 @@ def test_a_job_is_json_whatever_its_content_type(client, kind):
         ("POST", "/v1/jobs?wiat=1", "invalid_request"),
         ("GET", "/v1/jobs?status=sleeping", "invalid_request"),
         ("GET", "/v1/jobs?limit=-1", "invalid_request"),
+        ("GET", "/v1/jobs?limit=1.5", "invalid_request"),
         ("GET", "/v1/arrays/a/data?format=xml", "invalid_request"),
         ("GET", "/v1/arrays/a/data?slices=0:1", "invalid_request"),
     ],
@@ -242,7 +243,15 @@ def test_the_daemons_own_origin_is_welcome(client, daemon, host):
     assert client.request("POST", "/v1/jobs", ADD_TEXT, headers).ok()["result"]["data"] == 3
 
 
-@pytest.mark.parametrize("body", [b"{'op': 'add'}", b"'{op:add}'"])
-def test_single_quotes_get_a_hint(client, body):
-    message = client.request("POST", "/v1/jobs", body).error("invalid_json")["message"]
-    assert "double quotes" in message
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("POST /v1/jobs", b"{'op': 'add'}"),
+        ("POST /v1/jobs", b"'{op:add}'"),
+        ("POST /v1/jobs", b"""{"op": 'add'}"""),
+        ("PUT /v1/arrays/x", b"{'data': [1]}"),
+    ],
+)
+def test_single_quotes_get_a_hint(client, route, body):
+    message = client.request(*route.split(), body).error("invalid_json")["message"]
+    assert "strings take double quotes" in message
