@@ -4,6 +4,7 @@
 
 #include "api/step_request.h"
 #include "gpu/base/macros.h"
+#include "gpu/base/utf8.h"
 
 #define MAX_ITEMS 8
 #define ELLIPSIS "..."
@@ -160,7 +161,7 @@ static void write_step(struct buffer *text, json_t *step, int depth)
 static void cut(struct buffer *text)
 {
     text->length = JOB_OUTLINE_MAX_BYTES - strlen(ELLIPSIS);
-    while ((text->data[text->length] & 0xc0) == 0x80) /* the middle of a character */
+    while (utf8_is_continuation(text->data[text->length]))
         text->length--;
     buffer_append_text(text, ELLIPSIS);
 }

@@ -85,8 +85,7 @@ static bool decode_verify(json_t *value, const char *name, struct plan *plan, st
 
 static bool decode_optimize(json_t *value, const char *name, struct plan *plan, struct error *error)
 {
-    plan->optimizes = json_is_true(value);
-    return json_is_boolean(value) || field_fail(value, name, "true or false", error);
+    return field_boolean(value, name, &plan->optimizes, error);
 }
 
 static bool decode_publish_every(json_t *value, const char *name, struct plan *plan,

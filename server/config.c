@@ -156,7 +156,7 @@ static const struct flag {
     {"backend", "NAME", set_backend, FIELD(device.backend),
      "cuda, cpu, or auto for cuda if there is a GPU", "auto"},
     {"device", "GPU", set_device, FIELD(device.device),
-     "the GPU's index, UUID or UUID's start, or a MIG slice's UUID", .implied = "0"},
+     "the GPU's index, its UUID or a prefix of that, or a MIG slice's UUID", .implied = "0"},
     {"memory-limit", "SIZE", set_size, FIELD(device.memory_limit_bytes), "for arrays", MEMORY_RANGE,
      .implied = "all of the GPU, or 3/4 of the host"},
     {"workspace-quota", "SIZE", set_quota, FIELD(workspaces.quota_bytes),

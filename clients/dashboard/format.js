@@ -57,7 +57,7 @@ export function percent(fraction) {
   return fraction > 0 && fraction < 0.01 ? "<1%" : `${Math.round(fraction * 100)}%`;
 }
 
-export const dimensions = (shape) => shape.map(count).join(" × ") || "scalar";
+const dimensions = (shape) => shape.map(count).join(" × ") || "scalar";
 
 export const arrayFacts = (array) =>
   [array.dtype, dimensions(array.shape), array.bytes && bytes(array.bytes)]

@@ -1,7 +1,7 @@
 /*
  * Where jobs wait, and where their status changes.
  *
- * The workspaces' lines take turns, a chunk at a time, as line.h describes. Any thread
+ * The workspaces' lines take turns, a chunk at a time, as lines.h describes. Any thread
  * may ask a job to stop, but only the worker acts on that, so a job ends in one place. One lock
  * guards it all, and is never held across anything slow.
  */
