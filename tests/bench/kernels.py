@@ -10,10 +10,11 @@ from arrays import Input
 from bench import Bench, Row
 from jobs import PI, POLYNOMIAL
 from loopback import Json
-from references import Formula, Launch
+from references import Formula, Launch, passes_for
 from results import Baseline, Result, Target, describe
 
 RUNS = 2
+LONG_PASS_MS = 100  # One run of these is steady enough.
 # The host launches a brief kernel more slowly than the device runs it. So its passes queue up
 # behind some milliseconds of other work, as the rivals' always do.
 BRIEF_PASSES = 15  # The worker queues no more behind a long slice.
@@ -58,8 +59,9 @@ class Kernel:
     def measure(self, bench: Bench) -> Result:
         library = bench.library
         inputs = [bench.arrays.values(array) for array in self.inputs]
-        job = self.job | {"out": "answer", "repeat": library.passes}
-        answer = bench.client.run(job | {"repeat": 2})["result"]
+        job = self.job | {"out": "answer", "repeat": 2}
+        first = bench.client.run(job)
+        answer, pass_ms = first["result"], min(first["timings"]["passes_ms"])
         expected = self._expected(bench, inputs)
         error = bench.arrays.check(answer, expected, self.result_dtype, self.tolerance)
         result = Result(self.name, relative_error=error, family=self.family)
@@ -68,9 +70,8 @@ class Kernel:
 
         # The sides take turns, because under a power limit the clocks drift as the card heats.
         ours_ms = []
-        if self.is_brief:
-            job["repeat"] = BRIEF_PASSES
-        for _ in range(RUNS):
+        job["repeat"] = BRIEF_PASSES if self.is_brief else passes_for(pass_ms, library.passes)
+        for _ in range(RUNS if pass_ms < LONG_PASS_MS else 1):
             if self.is_brief:
                 bench.client.submit(HOLD, wait_s=0)
             ours_ms.append(float(bench.client.run(job)["timings"]["kernel_ms"]))

@@ -20,16 +20,21 @@ class Figures:
     p99_ms: float
 
 
-def load(bench: Bench, server: Client, clients: int) -> Figures:
-    """The terms are fresh, so the sum that is checked afterwards is the timed jobs' own."""
-    expected = upload_terms(server, LENGTH)
+def send_jobs(bench: Bench, server: Client, clients: int, run_ms: int) -> Figures:
     program = bench.binary.parent / "tests/bench/load"
-    command = [str(word) for word in (program, server.port, clients, RUN_MS, json.dumps(SMALL_SUM))]
+    command = [str(word) for word in (program, server.port, clients, run_ms, json.dumps(SMALL_SUM))]
     run = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE_S)
     if run.returncode != 0:
         raise DaemonError(run.stderr.strip())
-    expect_bytes(server, "answer", expected)
     return Figures(**json.loads(run.stdout))
+
+
+def load(bench: Bench, server: Client, clients: int) -> Figures:
+    """The terms are fresh, so the sum that is checked afterwards is the timed jobs' own."""
+    expected = upload_terms(server, LENGTH)
+    figures = send_jobs(bench, server, clients, RUN_MS)
+    expect_bytes(server, "answer", expected)
+    return figures
 
 
 @dataclass(frozen=True)

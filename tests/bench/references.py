@@ -18,9 +18,15 @@ Launch = Callable[[], object]
 Formula = Callable[..., Any]
 LoopRun = Callable[[], tuple[Any, int]]
 
-# A slow rival gets fewer passes, so that they take about this long.
+# A slow side gets fewer passes, so that they take about this long.
 PASSES_BUDGET_MS = 750
 LEAST_PASSES = 3
+
+
+def passes_for(pass_ms: float, most: int) -> int:
+    if pass_ms * most <= PASSES_BUDGET_MS:
+        return most
+    return max(LEAST_PASSES, int(PASSES_BUDGET_MS / pass_ms))
 
 
 class Library(Protocol):
@@ -150,8 +156,7 @@ class DeviceLibrary:
         cuda = self._torch.cuda
         event = partial(cuda.Event, enable_timing=True)
         first_ms = wall_ms(lambda: (launch(), cuda.synchronize()))
-        passes = min(self.passes, max(LEAST_PASSES, int(PASSES_BUDGET_MS / first_ms)))
-        spans = [(event(), event()) for _ in range(passes)]
+        spans = [(event(), event()) for _ in range(passes_for(first_ms, self.passes))]
         # Hold the stream for some milliseconds while the launches queue up behind it. They then
         # run back to back, and no span includes the time that Python takes to launch.
         cuda._sleep(10_000_000)

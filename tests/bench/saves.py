@@ -9,10 +9,12 @@ import latency
 import numpy as np
 from bench import Bench, Row
 from loopback import PATIENCE_S, Client, DaemonError, Json, elapsed_ms, temporary_folder
-from results import MIB, Result, WrongAnswerError
-from small_jobs import check_sum
+from results import MIB, Result, WrongAnswerError, expect_bytes
+from small_jobs import check_sum, upload_terms
 
-ROUNDS = 4
+PAIRS = 13
+RUN_MS = 250
+SETTLE_S = 0.1
 OTHER = {"X-Workspace": "other"}
 
 
@@ -92,31 +94,45 @@ class LargeSave:
 
 @dataclass(frozen=True)
 class JobsWhileSaving:
-    """The row `latency` or `throughput`, in turn while another workspace is saved and while not."""
+    """The row `latency` or `throughput`, in turn while another workspace is saved and while not.
+
+    The host's own speed drifts by more than the target allows. So each short run is compared only
+    with its neighbour, and the pair with the median ratio stands for them all.
+    """
 
     name: str
     clients: int
     size_bytes: int
 
     def measure(self, bench: Bench) -> Result:
-        quiet, busy = [], []
-        with bench.daemon_with_data("--save-delay-ms", "1000", "--log-level", "warning") as client:
+        with bench.daemon_with_data("--save-delay-ms", "100", "--log-level", "warning") as client:
             check_sum(client)
-            for _ in range(ROUNDS):
-                quiet.append(self._ms(bench, client))
-                self._start_saving(client)
-                busy.append(self._ms(bench, client))
-                if not _storage(client, "other")["unsaved"]:
-                    raise DaemonError("the saves ended before the jobs did")
-                client.request("DELETE", "/v1/workspaces/other")
-        result = Result(self.name, ms=min(busy))
-        result.compare_with("no saves", min(quiet))
+            expected = upload_terms(client, latency.LENGTH)
+            _await_saving(client, "default", until_done=True)
+            pairs = [self._pair_ms(bench, client) for _ in range(PAIRS)]
+            expect_bytes(client, "answer", expected)
+        pairs.sort(key=lambda pair: pair[0] / pair[1])
+        quiet_ms, busy_ms = pairs[PAIRS // 2]
+        result = Result(self.name, ms=busy_ms)
+        result.compare_with("no saves", quiet_ms)
+        low, high = (quiet / busy for quiet, busy in (pairs[PAIRS // 4], pairs[-1 - PAIRS // 4]))
+        result.note = f"the middle half of {PAIRS} ratios is {low:.2f} to {high:.2f}"
         if bench.ratio_targets:
             result.hold_to(0.95, "no saves")
         return result
 
+    def _pair_ms(self, bench: Bench, client: Client) -> tuple[float, float]:
+        time.sleep(SETTLE_S)  # Freeing the last pair's files must not slow the quiet side.
+        quiet_ms = self._ms(bench, client)
+        self._start_saving(client)
+        busy_ms = self._ms(bench, client)
+        if not _storage(client, "other")["unsaved"]:
+            raise DaemonError("the saves ended before the jobs did")
+        client.request("DELETE", "/v1/workspaces/other")
+        return quiet_ms, busy_ms
+
     def _ms(self, bench: Bench, client: Client) -> float:
-        figures = latency.load(bench, client, self.clients)
+        figures = latency.send_jobs(bench, client, self.clients, RUN_MS)
         return figures.median_ms if self.clients == 1 else 1e3 / figures.jobs_per_s
 
     def _start_saving(self, client: Client) -> None:
