@@ -59,7 +59,7 @@ def test_it_has_each_route_and_query_parameter_of_the_table(document):
     table = {
         (method, pattern): (
             set(re.findall(r'"(\w+)"', parameters)),
-            ".receive" in rest,
+            ".receive" in rest or "WHOLE_BODY" in rest,
             "AUDIENCE_ANYONE" in rest,
         )
         for method, pattern, parameters, rest in rows
