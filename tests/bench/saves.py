@@ -1,6 +1,7 @@
 """How fast arrays reach the disk, and what that costs small jobs."""
 
 import os
+import statistics
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,8 @@ from loopback import PATIENCE_S, Client, DaemonError, Json, elapsed_ms, temporar
 from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import check_sum, upload_terms
 
-PAIRS = 13
+BUDGET_MS = 12_000
+LEAST_PAIRS = 5
 RUN_MS = 250
 SETTLE_S = 0.1
 OTHER = {"X-Workspace": "other"}
@@ -109,14 +111,17 @@ class JobsWhileSaving:
             check_sum(client)
             expected = upload_terms(client, latency.LENGTH)
             _await_saving(client, "default", until_done=True)
-            pairs = [self._pair_ms(bench, client) for _ in range(PAIRS)]
+            pairs: list[tuple[float, float]] = []
+            start = time.perf_counter()
+            while len(pairs) < LEAST_PAIRS or elapsed_ms(start) < BUDGET_MS:
+                pairs.append(self._pair_ms(bench, client))
             expect_bytes(client, "answer", expected)
         pairs.sort(key=lambda pair: pair[0] / pair[1])
-        quiet_ms, busy_ms = pairs[PAIRS // 2]
+        quiet_ms, busy_ms = pairs[(len(pairs) - 1) // 2]
         result = Result(self.name, ms=busy_ms)
         result.compare_with("no saves", quiet_ms)
-        low, high = (quiet / busy for quiet, busy in (pairs[PAIRS // 4], pairs[-1 - PAIRS // 4]))
-        result.note = f"the middle half of {PAIRS} ratios is {low:.2f} to {high:.2f}"
+        low, _, high = statistics.quantiles(quiet / busy for quiet, busy in pairs)
+        result.note = f"the middle half of {len(pairs)} ratios is {low:.2f} to {high:.2f}"
         if bench.ratio_targets:
             result.hold_to(0.95, "no saves")
         return result
