@@ -43,7 +43,8 @@ const struct op solver_ops[] = {
         "d = _signed_pivots(a)",
         "product = prod(d, -1)",
         "safe = prod(sign(d), -1) * exp(sum(log(abs(d)), -1))",
-        "return astype(where(isfinite(product) & (product != 0), product, safe), a.dtype)")},
+        /* The product is the more exact, unless it left the range of normal numbers on its way. */
+        "return astype(where(abs(product / safe - 1) < 1e-11, product, safe), a.dtype)")},
     {"slogdet", "The determinant's sign, and the logarithm of its size.", square, SYMMETRIC,
      DEFINITION(
         "a = _square(a)",

@@ -54,6 +54,7 @@ UNIQUE = """
     matrix_power(a, -2) ; np.linalg.norm(tall, 2) ; matrix_norm(wide, ord='nuc')
     cond(stack([a, a * 0, a**0]), inf) ; cond(ones((2, 2)), 'fro') ; cond(f, 1) ; cond(a * 0, -2)
     cond(nobody) ; cond(nobody, 1) ; cond(a * nan, 1) ; cond(i, 'nuc')
+    det(stack([diag([1e-160, 1e-160, 1e200]), diag([1e-160, 1e200, 1e-160])]))
     np.linalg.norm(z, -2, (3, 1), keepdims=True)
 """
 
