@@ -81,7 +81,7 @@ static struct pair square_root(struct builder *builder, struct pair z)
     struct expr *y = UNARY(ABS, z.y);
     struct expr *root =
         x ? expr_cast(builder,
-                      WHERE(BINARY(ADD(x, y), GREATER, NUMBER(1)), NUMBER(0.5), NUMBER(0x1p16)),
+                      WHERE(BINARY(ADD(x, y), LESS, NUMBER(1)), NUMBER(0x1p32), NUMBER(0.5)),
                       x->dtype)
           : NULL;
     struct expr *scale = MUL(root, root);
@@ -142,11 +142,9 @@ static struct pair scale(struct builder *builder, enum function function, struct
                          expr_binary(builder, function, z.y, real)};
 }
 
-struct expr *complex_apply(struct builder *builder, enum function function, enum dtype dtype,
-                           struct expr *left, struct expr *right)
+static struct expr *apply(struct builder *builder, enum function function, struct expr *left,
+                          struct expr *right, struct pair a, struct pair b)
 {
-    struct pair a = parts_of(builder, left, dtype);
-    struct pair b = parts_of(builder, right, dtype);
     bool has_real_right = right && !dtype_is_complex(right->dtype);
     switch (function) {
     case FUNCTION_ADD:
@@ -199,4 +197,15 @@ struct expr *complex_apply(struct builder *builder, enum function function, enum
         return complex_refuse(builder, function_info(function)->name ? function_info(function)->name
                                                                      : "this function");
     }
+}
+
+struct expr *complex_apply(struct builder *builder, enum function function, enum dtype dtype,
+                           struct expr *left, struct expr *right)
+{
+    struct pair a = parts_of(builder, left, dtype);
+    struct pair b = parts_of(builder, right, dtype);
+    builder->fixed_depth++;
+    struct expr *result = apply(builder, function, left, right, a, b);
+    builder->fixed_depth--;
+    return result;
 }

@@ -23,6 +23,8 @@ struct expr *expr_node(struct builder *builder, struct expr node)
                          "that each slice or roll applies to",
                          MAX_NODES);
     node.walk = 0;
+    if (node.function == FUNCTION_CONSTANT && builder->fixed_depth > 0)
+        node.constant.is_fixed = true;
     return arena_copy(&builder->program->arena, &node, sizeof node, builder->error);
 }
 

@@ -24,8 +24,9 @@ struct builder {
     struct program *program;
     struct task_options options; /* for the tasks still to be added */
     struct error *error;
-    int walks;                 /* over a tree, so far */
-    int nodes;                 /* made, so far */
+    int walks;       /* over a tree, so far */
+    int nodes;       /* made, so far */
+    int fixed_depth; /* above 0 while a built-in formula is made, whose constants never vary */
     struct alarm *first_alarm; /* see lower_alarm */
     struct alarm *last_alarm;
     const struct counts *counts; /* see lower_count; NULL if the job cannot be counted first */
@@ -46,7 +47,8 @@ struct expr {
         struct expr *operands[FUNCTION_MAX_ARITY];
         struct {
             struct scalar scalar;
-            bool is_weak; /* a bare number, which takes its partner's dtype if it can */
+            bool is_weak;  /* a bare number, which takes its partner's dtype if it can */
+            bool is_fixed; /* see fixed_depth */
         } constant;
         struct {
             int value;

@@ -18,6 +18,7 @@ struct lowering {
     int input_instructions[TASK_MAX_INPUTS];   /* in this formula; -1 if it has none yet */
     struct access inputs[TASK_MAX_INPUTS + 1]; /* with room for a histogram's edges */
     uint64_t constants[TASK_MAX_CONSTANTS];
+    bool is_fixed[TASK_MAX_CONSTANTS];
 };
 
 static int too_many(struct lowering *lowering, int limit, const char *things)
@@ -56,6 +57,23 @@ static int emit_constant(struct lowering *lowering, struct scalar scalar, enum d
     return emit(lowering, (struct instruction){FUNCTION_CONSTANT, dtype, {index}});
 }
 
+/* Fixed ones can be shared. */
+static int emit_fixed(struct lowering *lowering, struct scalar scalar, enum dtype dtype)
+{
+    uint64_t bits = 0;
+    scalar_store(scalar, dtype, &bits);
+    for (int i = 0; i < lowering->length; i++) {
+        const struct instruction *old = &lowering->code[i];
+        if (old->function == FUNCTION_CONSTANT && old->dtype == dtype &&
+            lowering->is_fixed[old->operands[0]] && lowering->constants[old->operands[0]] == bits)
+            return i;
+    }
+    int instruction = emit_constant(lowering, scalar, dtype);
+    if (instruction >= 0)
+        lowering->is_fixed[lowering->task.constant_count - 1] = true;
+    return instruction;
+}
+
 static struct access access_for(const struct lowering *lowering, const struct expr *node)
 {
     struct view view = view_broadcast(&node->input.view, &lowering->shape);
@@ -92,7 +110,10 @@ static int emit_tree(struct lowering *lowering, struct expr *node, bool is_finis
             return -1;
     }
     node->walk = lowering->builder->walks;
-    if (node->function == FUNCTION_CONSTANT)
+    if (node->function == FUNCTION_CONSTANT && node->constant.is_fixed &&
+        !dtype_is_complex(node->dtype))
+        node->instruction = emit_fixed(lowering, node->constant.scalar, node->dtype);
+    else if (node->function == FUNCTION_CONSTANT)
         node->instruction = emit_constant(lowering, node->constant.scalar, node->dtype);
     else if (node->function == FUNCTION_INPUT && !is_finish)
         node->instruction = emit_input(lowering, node);

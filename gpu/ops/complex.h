@@ -2,6 +2,5 @@
 
 #include "gpu/expr/op.h"
 
-/* The definition of a function of one complex number, or NULL if expr_unary has it, or none does.
- */
-const struct op *complex_function(enum function function);
+/* expr_unary for a complex operand, with the functions that are composed here. */
+struct expr *complex_unary(struct builder *builder, enum function function, struct expr *z);

@@ -16,10 +16,9 @@ static struct expr *build_unary(const struct call *call)
 {
     enum function function = (enum function)call->op->variant;
     struct expr *a = call_operand(call, A);
-    const struct op *own = a && dtype_is_complex(a->dtype) ? complex_function(function) : NULL;
     return call_blame(call, A,
-                      own ? definition_call(call->builder, own->name, &a, 1)
-                          : expr_unary(call->builder, function, a));
+                      a && dtype_is_complex(a->dtype) ? complex_unary(call->builder, function, a)
+                                                      : expr_unary(call->builder, function, a));
 }
 
 static struct expr *build_logical(const struct call *call)

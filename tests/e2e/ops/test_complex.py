@@ -98,12 +98,53 @@ def test_functions_hold_on_branch_cuts_and_at_every_size(client, subtests, dtype
             assert_close(client.evaluate(expr), expected, 32)
 
 
+def parts(z):
+    return np.stack([z.real, z.imag])
+
+
 @pytest.mark.parametrize("dtype", COMPLEX)
-@pytest.mark.parametrize("name", ["arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"])
-def test_inverse_functions_hold_at_infinity(client, dtype, name):
-    z = grid(dtype, [0, 2, np.inf])
+def test_each_part_holds_at_nan_infinities_and_the_ends_of_the_range(client, subtests, dtype):
+    info = np.finfo(dtype)
+    sizes = [0, info.smallest_subnormal, 1, 2, np.log(info.max) + 0.1, info.max, np.inf, np.nan]
+    z = grid(dtype, sizes)
     client.upload("z", z)
-    assert_close(client.evaluate(f"{name}(z)"), getattr(np, name)(z), 32)
+    names = "sqrt exp log sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh arctanh"
+    for name in names.split():
+        with subtests.test(name), np.errstate(all="ignore"):
+            ours = parts(client.evaluate(f"{name}(z)"))
+            theirs = parts(getattr(np, name)(z.astype(np.clongdouble)).astype(dtype))
+            # Beside a NaN, the standard leaves most signs open.
+            is_open = np.isnan(theirs).any(0)
+            ours, theirs = (np.where(is_open, abs(w), w) for w in (ours, theirs))
+            # A subnormal angle has too few digits for its product with a huge size.
+            is_blunt = (name != "log") & (abs(parts(z)) == info.smallest_subnormal).any(0)
+            assert_close(ours[:, ~is_blunt], theirs[:, ~is_blunt], 32, info.tiny)
+            assert (np.isfinite(ours) == np.isfinite(theirs))[:, abs(z) < 3].all()
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        ("expm1(complex(-inf, [inf, nan]))", ["-1+0j", "-1+0j"]),
+        ("expm1(complex([inf, inf, nan], [0, inf, 0]))", ["inf+0j", "inf+nanj", "nan+0j"]),
+        ("sign(complex([2, -inf, inf], [inf, 3, nan]))", ["0+1j", "-1+0j", "nan+nanj"]),
+        ("abs(sign(complex([1.7e308, 5e-324], [1.7e308, 5e-324]))) > 0.999", [True, True]),
+        ("signbit(cos(complex([0, 1, 4], 0)).imag)", [True, True, False]),
+    ],
+)
+def test_special_cases(client, expr, expected):
+    assert client.inline("eval", expr=expr) == expected
+
+
+def test_nans_sort_as_in_numpy(client):
+    z = np.random.default_rng(1).permutation(grid("complex128", [1, np.inf, np.nan]).ravel())
+    assert_same(client.compute("argsort", a=z), np.argsort(z, stable=True))
+
+
+def test_functions_share_their_own_constants(client):
+    client.upload("z", ARRAYS["z"])
+    expr = " + ".join(f"log(z + {k}) + arctan(z / {k})" for k in range(1, 12))
+    assert_near(client.evaluate(expr), numpy_of(expr, ARRAYS))
 
 
 def test_dtypes_combine_as_in_numpy(client):
