@@ -88,7 +88,7 @@ def operand_of(session: Session, value: ArrayLike) -> Operand:
 
 def apply(session: Session, function: Callable[..., Any], *values: Any, name: str = "") -> "Array":
     if function is np.matmul:
-        return wrap(operations.matmul(*(node_of(session, value) for value in values)))
+        return wrap(operations.matmul(node_of(session, values[0]), node_of(session, values[1])))
     operands: list[Operand] = []
     has_node, has_complex, is_in_order = False, False, True
     for value in values:

@@ -13,7 +13,17 @@ from gpujob._evaluate import catch_up, derive, send_ahead
 from gpujob._graph import Formula, Hold, Kind, Node, Shape, current_loop, hold
 from gpujob._operations import elementwise
 from gpujob._session import MAX_BACKLOG
-from gpujob._view import Order, View, Window, arrangement, dense, inverse, shape_around, window
+from gpujob._view import (
+    Order,
+    View,
+    Window,
+    arrangement,
+    dense,
+    inverse,
+    plain_items,
+    shape_around,
+    window,
+)
 
 
 class Cell:
@@ -58,7 +68,7 @@ class Cell:
             with self.session.writing:
                 old = self._hold.node
                 self._hold = hold(update(old, self.layout, view, value))
-            catch_up(old)
+            catch_up(old, value)
             if self.session.backlog > MAX_BACKLOG:
                 send_ahead(self.session)
 
@@ -109,14 +119,21 @@ class Shortcut(NamedTuple):
 
 @functools.lru_cache(8192)
 def shortcut(view: View, layout: View) -> Shortcut | None:
-    found = None if 0 in view.shape else window(view, layout)
-    second = widener(view.shape, view.strides)
-    if not found or second is None or list(found.order) != sorted(found.order):
-        return None
     if view.hollow.size == layout.hollow.size and not view.offset:
         return None  # it is all of the array, and needs no subscript
-    first = f"[{','.join(map(operations.index_text, found.items))}]"
-    return Shortcut("{}" + first + second, "" if second else first, found.items)
+    items, second = plain_items(view, layout), ""
+    if items is None:
+        found = None if 0 in view.shape else window(view, layout)
+        widened = widener(view.shape, view.strides)
+        if not found or widened is None or list(found.order) != sorted(found.order):
+            return None
+        items, second = found.items, widened
+    texts = [
+        f"{x.start}:{'' if x.stop is None else x.stop}:{x.step}" if type(x) is slice else str(x)
+        for x in items
+    ]
+    first = f"[{','.join(texts)}]"
+    return Shortcut("{}" + first + second, "" if second else first, items)
 
 
 @functools.lru_cache(1024)

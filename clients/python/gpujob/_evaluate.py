@@ -208,10 +208,10 @@ def settle_all(nodes: Sequence[Node]) -> None:
         compute(lazy, fetch=True)
 
 
-def catch_up(overwritten: Node) -> None:
+def catch_up(overwritten: Node, written: Node) -> None:
     """Computes the small values that would keep a large array from being freed."""
     is_costly = isinstance(overwritten.source, Temporary) and overwritten.size >= LARGE
-    if is_costly and (nodes := laggards(overwritten)):
+    if is_costly and (nodes := laggards(overwritten, written)):
         with suppress(*OWN_FAULTS):
             submission(graph_of(nodes), nodes, {}, lambda: None, nodes).run()
 

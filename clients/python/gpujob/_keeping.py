@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Sequence
-from operator import attrgetter
 
 from gpujob._graph import (
     LARGE,
@@ -50,21 +49,22 @@ def largest_stored(graph: Graph) -> int:
     return max((node.size for node, source in graph.items() if is_stored(source)), default=0)
 
 
-def wide_part(node: Node, near: Graph) -> Graph:
+def wide_part(root: Node) -> Graph:
     """If it is a large outer product, or the like, the nodes of it that are best never stored."""
-    if node.size < LARGE or largest_stored(near) >= node.size:
-        return {}
-    wide = {node}
-    latest_first = sorted(near, key=attrgetter("serial"), reverse=True)
-    for other in latest_first:
-        if other in wide:
-            wide.update(x for x in operands_of(near[other]) if x.size >= node.size)
-    return {other: near[other] for other in reversed(latest_first) if other in wide}
+    wide: Graph = {}
+    stack = [root] if root.size >= LARGE else []
+    while stack:
+        if (node := stack.pop()) not in wide:
+            wide[node] = source = node.source
+            if is_stored(source) or len(wide) > 2 * SHALLOW:
+                return {}
+            stack += (operand for operand in operands_of(source) if operand.size >= root.size)
+    return wide
 
 
-def anchors(node: Node, near: Graph) -> list[Node]:
+def anchors(node: Node) -> list[Node]:
     """What to store so that it is cheap to compute."""
-    if not (wide := wide_part(node, near)):
+    if not (wide := wide_part(node)):
         return [node]
     below = (operand for source in wide.values() for operand in operands_of(source))
     return [other for other in below if other not in wide and isinstance(other.source, Recipe)]
@@ -77,16 +77,20 @@ def companions(graph: Graph, roots: Sequence[Node]) -> list[Node]:
         near = {} if node in roots else glance(node)
         if any(other in graph and other.shape for other in near):
             if len(near) > SHALLOW:
-                found += anchors(node, near)
+                found += anchors(node)
             elif not node.shape or node.size * SUMMARY_RATIO <= largest_stored(near):
                 found.append(node)
     return found
 
 
-def laggards(overwritten: Node) -> list[Node]:
-    """Smaller values that would keep an old version of an array in memory."""
-    nodes = pending(overwritten.session)[-MAX_COMPANIONS:]
-    return [node for node in nodes if node.size < overwritten.size and overwritten in glance(node)]
+def laggards(overwritten: Node, written: Node) -> list[Node]:
+    """Summaries that would keep an old version of an array in memory."""
+    return [
+        node
+        for node in pending(overwritten.session)[-MAX_COMPANIONS:]
+        if node.size * SUMMARY_RATIO <= overwritten.size and node is not written
+        if overwritten in glance(node)
+    ]
 
 
 def overdue(session: Session) -> list[Node]:
@@ -107,7 +111,7 @@ def overdue(session: Session) -> list[Node]:
         anchor
         for node, near in graphs.items()
         if len(near) > SHALLOW or not pinned.isdisjoint(near)
-        for anchor in anchors(node, near)
+        for anchor in anchors(node)
     ]
 
 

@@ -277,8 +277,10 @@ def matmul(a: Node, b: Node) -> Node:
 def product_shape(a: Shape, b: Shape) -> Shape:
     if not (a and b and a[-1] == b[-min(len(b), 2)]):
         raise errors.ShapeMismatchError(f"shapes {a} and {b} have no matrix product")
-    with checking_shapes():
-        batch = np.broadcast_shapes(a[:-2], b[:-2])
+    batch = a[:-2]
+    if len(b) > 2:
+        with checking_shapes():
+            batch = np.broadcast_shapes(batch, b[:-2])
     return batch + a[-2:-1] + (b[-1:] if len(b) > 1 else ())
 
 

@@ -6,10 +6,9 @@ or one iteration on. Their subscripts may rise evenly, and some of their numbers
 
 import functools
 import re
-from collections import defaultdict, deque
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
+from itertools import accumulate
 from operator import sub
 
 import numpy as np
@@ -21,6 +20,8 @@ LEAST_ITERATIONS = 4
 LEAST_NODES = 32
 # A function that the body calls several times repeats sooner than the body does.
 PERIODS_TRIED = 4
+# So many that no difference of places or offsets carries from one digit into the next.
+DIGIT_BITS = 64
 
 # An index, or the start and stop of a slice that has all three parts.
 OFFSET = re.compile(r"(?<=[\[,])\d+(?=[,\]]|:\d+:-?\d)|(?<=\d:)\d+(?=:-?\d)")
@@ -34,24 +35,31 @@ class Repeat:
     starts: list[Node]  # what the first reads in their stead
 
 
+def offsets_of(template: str) -> list[int]:
+    return list(map(int, OFFSET.findall(template)))
+
+
 @functools.lru_cache(8192)
-def offsets_of(template: str) -> tuple[Hashable, tuple[int, ...]]:
+def subscript_outline(template: str) -> tuple[Hashable, int]:
     """What stays as a subscript moves, which includes its slices' lengths, and its offsets."""
     if not template.startswith(("[", "{}[")):
-        return template, ()
+        return template, 0
     lengths = [int(stop) - int(start) for start, stop in SLICE.findall(template)]
-    return (*OFFSET.split(template), *lengths), tuple(map(int, OFFSET.findall(template)))
+    digits = 0
+    for offset in OFFSET.findall(template):
+        digits = (digits << DIGIT_BITS) + int(offset)
+    return (OFFSET.sub("#", template), *lengths), digits
 
 
-def outline(node: Node, source: Source) -> tuple[Hashable, tuple[int, ...]]:
-    """What must be the same in each iteration, and the offsets."""
-    if isinstance(source, Formula):
+def outline(node: Node, source: Source) -> tuple[Hashable, int]:
+    """What must be the same in each iteration, and the offsets as the digits of one number."""
+    if type(source) is Formula:
         if source.kind is not Kind.ELEMENTWISE:
-            return offsets_of(source.template)
-        return source.variant[:2] if source.variant else source.template, ()
+            return subscript_outline(source.template)
+        return source.variant[:2] if source.variant else source.template, 0
     if isinstance(source, Steps):
-        return node if source.wording is None else source.wording, ()
-    return None if isinstance(source, np.generic) else node, ()
+        return node if source.wording is None else (source.wording, len(source.operands)), 0
+    return None if isinstance(source, np.generic) else node, 0
 
 
 class Trace:
@@ -61,46 +69,49 @@ class Trace:
         self.nodes = [node for node, source in graph.items() if not isinstance(source, Temporary)]
         count = len(self.nodes)
         # The inputs' places are so far apart that no period leads from one to another.
-        places = {node: -count * i for i, node in enumerate(graph, 1)}
-        places.update(zip(self.nodes, range(count), strict=True))
+        places = dict(zip(self.nodes, range(count), strict=True))
+        places |= {node: -count * i for i, node in enumerate(graph.keys() - places.keys(), 1)}
         self.places = places
-        self.keys: list[Hashable] = []
-        self.operands: list[list[int]] = []
-        self.offsets: list[tuple[int, ...]] = []
-        last_uses = {}
+        self._graph = graph
+        # Plain integers, since Python's garbage collector would go over tuples again and again.
+        self.keys: list[int] = []  # equal for operations that are alike
+        self.inputs: list[int] = []  # its operands' places and its offsets, as digits
+        numbers: dict[Hashable, int] = {}
+        self.spans = spans = [0] * count  # how long each is needed
         for place, node in enumerate(self.nodes):
             source = graph[node]
-            wording, offsets = outline(node, source)
-            operands = [places[operand] for operand in operands_of(source)]
-            self.keys.append((wording, node.origin[1], node.dtype, node.shape))
-            self.operands.append(operands)
-            self.offsets.append(offsets)
-            for operand in operands:
-                last_uses[operand] = place
-        # How long each is needed. For roots, it is longer than any period.
-        self.spans = [last_uses.get(place, place) - place for place in range(count)]
+            wording, digits = outline(node, source)
+            for operand in getattr(source, "operands", ()):
+                digits = (digits << DIGIT_BITS) + (earlier := places[operand])
+                if earlier >= 0:
+                    spans[earlier] = place - earlier
+            key = wording, node.origin[1], node.dtype, node.shape
+            self.keys.append(numbers.setdefault(key, place))
+            self.inputs.append(digits)
         for root in roots:
             if places[root] >= 0:
-                self.spans[places[root]] = 2 * count
+                spans[places[root]] = 2 * count  # longer than any period
+
+    def operands(self, place: int) -> list[int]:
+        return [self.places[operand] for operand in operands_of(self._graph[self.nodes[place]])]
 
     def run_from(self, start: int, period: int) -> int:
         """Up to where each operation is like the one a period later."""
-        keys, spans, operands, offsets = self.keys, self.spans, self.operands, self.offsets
-        changes: list[list[int]] = []
+        keys, spans, inputs = self.keys, self.spans, self.inputs
         for i in range(start, len(keys) - period):
             j = i + period
-            if spans[i] != spans[j] or spans[i] > 2 * period or keys[i] != keys[j]:
+            if spans[i] != spans[j] or keys[i] != keys[j]:
                 return i
-            change = list(map(sub, operands[j], operands[i]))
-            is_first = len(changes) < period
-            if is_first and not {0, period}.issuperset(change):
-                return i
-            change += map(sub, offsets[j], offsets[i])
-            if is_first:
-                changes.append(change)
-            elif change != changes[(i - start) % period]:
+            if i - start >= period:
+                if inputs[j] - inputs[i] != inputs[i] - inputs[i - period]:
+                    return i
+            elif spans[i] > 2 * period or not self._reads_alike(i, period):
                 return i
         return len(keys) - period
+
+    def _reads_alike(self, place: int, period: int) -> bool:
+        changes = map(sub, self.operands(place + period), self.operands(place))
+        return {0, period}.issuperset(changes)
 
     def best_phase(self, start: int, period: int) -> int | None:
         """Where to begin an iteration, so that the fewest bytes pass from one to the next."""
@@ -132,21 +143,25 @@ class Trace:
     def _starts_alike(self, start: int, period: int, carried: list[int]) -> bool:
         """Whether the first iteration reads no further back than the others, and reads alike."""
         for i in range(start, start + period):
-            for first, second in zip(self.operands[i], self.operands[i + period], strict=True):
+            for first, second in zip(self.operands(i), self.operands(i + period), strict=True):
                 if first != second and first < max(start - period, 0):
                     return False
         pairs = ((self.nodes[start + i - period], self.nodes[start + i]) for i in carried)
         return all((a.dtype, a.shape) == (b.dtype, b.shape) for a, b in pairs)
 
     def repeats(self) -> Iterator[Repeat]:
-        occurrences: dict[Hashable, deque[int]] = defaultdict(deque)
-        for place, key in enumerate(self.keys):
-            occurrences[key].append(place)
+        following = [0] * len(self.keys)  # the next place with the same key, if any
+        nearest = following.copy()  # by key
+        for place in reversed(range(len(self.keys))):
+            key = self.keys[place]
+            following[place], nearest[key] = nearest[key], place
         tried: dict[int, int] = {}  # up to where each period is known to fail
-        free = 0  # the first place that no repeat has taken
-        for start, key in enumerate(self.keys):
-            occurrences[key].popleft()
-            for other in islice(occurrences[key], PERIODS_TRIED) if start >= free else ():
+        start = 0
+        while start < len(self.keys):
+            other, free = start, start + 1
+            for _ in range(PERIODS_TRIED):
+                if not (other := following[other]):
+                    break
                 if tried.get(period := other - start, 0) > start:
                     continue
                 stop = tried[period] = self.run_from(start, period)
@@ -155,3 +170,4 @@ class Trace:
                     yield repeat
                     free = self.places[repeat.iterations[-1][-1]] + 1
                     break
+            start = free

@@ -8,7 +8,7 @@ import numpy as np
 
 from gpujob._dtypes import resolve
 from gpujob._graph import Formula, Graph, Kind, Node, Source, Steps, Variable, operands_of
-from gpujob._keeping import glance, wide_part
+from gpujob._keeping import wide_part
 from gpujob._plan import LoopStep, Plan, assignment, giving
 from gpujob._repeats import LEAST_NODES, OFFSET, Repeat, Trace, offsets_of
 from gpujob._transport import Json
@@ -56,7 +56,7 @@ class Loop:
 
         # What does not vary is stored beforehand, unless it is too wide to be.
         for node in outside():
-            if replaced.isdisjoint(wide := wide_part(node, glance(node))):
+            if replaced.isdisjoint(wide := wide_part(node)):
                 self._body |= wide
         self._body = dict(sorted(self._body.items(), key=lambda item: item[0].serial))
         outer = outside()
@@ -87,8 +87,8 @@ class Loop:
             picked = self._pick(numbers)
             self._picks[picked] = picked.source
             return Formula([*second.operands, picked], second.variant[0])
-        texts, starts = OFFSET.split(first.template), offsets_of(first.template)[1]
-        steps = [b - a for a, b in zip(starts, offsets_of(second.template)[1], strict=True)]
+        texts, starts = OFFSET.split(first.template), offsets_of(first.template)
+        steps = [b - a for a, b in zip(starts, offsets_of(second.template), strict=True)]
         offsets = [
             f"{a}{n:+}*{COUNTER}" if n else str(a) for a, n in zip(starts, steps, strict=True)
         ]

@@ -7,6 +7,7 @@ have no bytes, so NumPy itself works out each slice and transpose, and no memory
 import functools
 import math
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +34,8 @@ def arrangement(shape: Shape, strides: Shape) -> tuple[list[int], Order, bool]:
     """Its long axes, along which it passes over several elements; the order that has those by
     falling stride, with the others left in their places; and whether that is C's order."""
     long_axes = [i for i, n in enumerate(shape) if n > 1 and strides[i]]
+    if len(long_axes) < 2:
+        return long_axes, tuple(range(len(shape))), True
     by_stride = iter(sorted(long_axes, key=lambda i: -abs(strides[i])))
     order = tuple(next(by_stride) if i in long_axes else i for i in range(len(shape)))
     return long_axes, order, list(order) == sorted(order)
@@ -41,8 +44,9 @@ def arrangement(shape: Shape, strides: Shape) -> tuple[list[int], Order, bool]:
 class View:
     """It never changes, so arrays share it, and what is worked out from it can be cached."""
 
-    def __init__(self, hollow: NDArray[Any]) -> None:
+    def __init__(self, hollow: NDArray[Any], cut: "tuple[View, Any] | None" = None) -> None:
         self.hollow = hollow
+        self.cut = cut  # the view that it is a subscript of, and that subscript, if known
         self.shape: Shape = hollow.shape
         self.strides: Shape = hollow.strides
         self.long_axes, self.order, self.is_in_order = arrangement(self.shape, self.strides)
@@ -104,7 +108,8 @@ def basic(view: View, index: Any) -> View | None:
 
 @functools.lru_cache(8192)
 def subscripted(view: View, *items: Any) -> View:
-    return view.subscript([slice(*item) if type(item) is tuple else item for item in items])
+    index = [slice(*item) if type(item) is tuple else item for item in items]
+    return View(view.hollow[(*index, ...)], None if view.cut else (view, index))
 
 
 @functools.lru_cache(1024)
@@ -150,6 +155,21 @@ def homes(shape: Shape, strides: Shape, layout: View) -> tuple[dict[int, range],
             return None
         runs[home] = range(0, shape[axis] * step, step)
     return runs, inverse(runs)
+
+
+def plain_items(view: View, layout: View) -> tuple[int | slice, ...] | None:
+    """A quicker `window`, for a view that was cut from the layout by indices and long slices."""
+    if not view.cut or view.cut[0] is not layout or min(view.shape, default=2) < 2:
+        return None
+    items: list[int | slice] = []
+    for item, extent in zip_longest(view.cut[1], layout.shape, fillvalue=slice(None)):
+        if type(item) is int:
+            items.append(item % extent)
+        elif (run := range(extent)[item]).step > 0:
+            items.append(slice(run.start, run[-1] + 1, run.step))
+        else:
+            return None
+    return tuple(items)
 
 
 def window(view: View, layout: View) -> Window | None:
