@@ -4,7 +4,7 @@ import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from gpujob import _cell, _session, errors
+from gpujob import _cell, _evaluate, _keeping, _session, errors
 from support import assert_same
 
 VALUES = np.linspace(1, 2, 2000)
@@ -135,3 +135,25 @@ def test_writes_to_parts_do_not_copy_the_whole(gpu):
         x[i + 100] = before
     assert x.report["perf"]["bytes"] < 5 * VALUES.nbytes
     assert x[[3, 103, 135]].tolist() == [0, VALUES[3] + 1, VALUES[35] + 1]
+
+
+def test_a_loop_over_large_arrays_is_one_job(gpu, jobs, monkeypatch):
+    monkeypatch.setattr(_evaluate, "LARGE", 100)
+    a, expected = gpu.put(VALUES), VALUES.copy()
+    for x in a, expected:
+        for i in range(20):
+            x[i] = x[i + 1] * 2
+            x[1:] -= x[:-1] / 2
+    assert_same(a, expected)
+    assert len(jobs()) == 1
+
+
+def test_a_long_chain_is_not_taken_for_an_outer_product(gpu, client, monkeypatch):
+    monkeypatch.setattr(_keeping, "LARGE", 100)
+    monkeypatch.setattr(_cell, "MAX_BACKLOG", 300)
+    paths = gpu.put(np.ones((16, 16)))
+    for _ in range(80):
+        paths = np.minimum(paths, paths[:, :1] + paths[0])
+    gpu._session.lease.background.wait()
+    assert len(client.temporaries()) <= 5
+    assert_same(paths, np.ones((16, 16)))

@@ -293,3 +293,13 @@ def test_a_shuffle_moves_whole_rows(gpu):
 def test_bad_parameters_are_refused_at_once(gpu, call):
     with pytest.raises(ValueError):
         eval(f"rng.{call}", {"rng": gnp.random.default_rng()})
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_histogram_bins_its_own_edges_as_numpy_does(gpu, dtype):
+    for values in np.linspace(-0.7, 3.1, 301, dtype=dtype), np.full(3, 0.1, dtype):
+        for weights in None, values, np.arange(len(values)):
+            results = np.histogram(gpu.put(values), 100, weights=weights)
+            theirs = np.histogram(values, 100, weights=weights)
+            for result, expected in zip(results, theirs, strict=True):
+                assert_same(result, expected, 1e-6 * (weights is values))

@@ -454,6 +454,9 @@ class Array:
     def __getitem__(self, index: Any) -> "Array":
         if view := basic(self._view, index):
             return view_of(self, view) if view.shape else wrap(self._cell.read(view))
+        if self._is_covered_by(index):
+            check_session(self._cell.session, [mask := index._node])
+            return namespace()._masks.select(new_array(self._node), new_array(mask))  # type: ignore[no-any-return]
         items = parse(self, index, is_read=True)
         if pickers := list(filter(is_picker, items)):
             result = wrap(*Selection(self._cell, self._view, items).read())
@@ -471,6 +474,11 @@ class Array:
         if self._is_scalar:
             raise TypeError("a scalar does not support item assignment")
         view = basic(self._view, index)
+        is_masked = not view and isinstance(value, Array) and self._is_covered_by(index)
+        if is_masked and (whole := cast(Array, value)._spread(index._node)) is not None:
+            with cell.session.writing:
+                self[:] = np.where(index, whole.astype(self.dtype), self)
+            return
         items = [] if view else parse(self, index, is_read=False)
         if not holds(value, Array):
             value = on_host(value, self.dtype)
@@ -480,6 +488,16 @@ class Array:
         # `x[1:] += 1` ends by assigning the slice to itself.
         if not (isinstance(value, Array) and value._cell is cell and value._view.is_same_as(view)):
             cell.write(view, node_of(cell.session, value))
+
+    def _is_covered_by(self, index: object) -> bool:
+        """Whether that is a mask with a place for each element."""
+        if not (isinstance(index, Array) and index.dtype == bool):
+            return False
+        return index.shape == self.shape and self.size > 1
+
+    def _spread(self, mask: Node) -> "Array | None":
+        """What it is a selection from, if it is one by that mask and has not been counted."""
+        return None
 
     def __len__(self) -> int:
         return len(self._view.hollow)

@@ -27,7 +27,7 @@ from gpujob._view import (
 
 
 class Cell:
-    __slots__ = ("_hold", "_loop", "dtype", "is_snapshot", "layout", "session")
+    __slots__ = ("_hold", "dtype", "is_snapshot", "layout", "loop", "session")
 
     def __init__(self, node: Node, order: Order | None = None) -> None:
         self.session = node.session
@@ -35,7 +35,7 @@ class Cell:
         # Where NumPy would have put each element. The daemon's arrays are all in C order.
         self.layout = dense(node.shape, order)
         self.is_snapshot = False  # of a named array
-        self._loop = current_loop.get()
+        self.loop = current_loop.get()
         self._hold = hold(node)
         if self.session.backlog > MAX_BACKLOG:
             send_ahead(self.session)
@@ -59,7 +59,7 @@ class Cell:
                 "a write would not reach the named array: write to a .copy() of this one, and "
                 "assign that to Client.arrays"
             )
-        if current_loop.get() not in (None, self._loop):
+        if current_loop.get() not in (None, self.loop):
             raise RuntimeError(
                 "a loop's body cannot write to an array from outside it: put that in the state"
             )
@@ -190,7 +190,7 @@ def select(node: Node, layout: View, view: View) -> Node:
 
 def update(node: Node, layout: View, view: View, value: Node) -> Node:
     """`node` with the view's elements replaced. `value` is 0-d, or has the view's rank."""
-    if view is layout:
+    if view.shape == layout.shape and view.is_same_as(layout):
         return operations.broadcast(value, view.shape)
     if (short := shortcut(view, layout)) and short.region:
         return derive(node.dtype, node.shape, Formula([node, value], short.region, Kind.UPDATE))

@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from gpujob import _operations as operations
 from gpujob._calls import record
-from gpujob._cell import Cell
-from gpujob._evaluate import settle, take_in
-from gpujob._graph import Node
+from gpujob._cell import Cell, kept
+from gpujob._evaluate import derive, settle, take_in
+from gpujob._graph import Node, Steps, hold
 from gpujob._operations import elementwise
+from gpujob._plan import assignment
+from gpujob._transport import Json
 from gpujob._view import Order, View, inverse
 
 Picker = Node | NDArray[Any]
@@ -36,9 +38,13 @@ def count_of(mask: Node) -> int:
 
 
 def flat_nonzero(mask: Node) -> Node:
-    """Counts at once, since the result's shape depends on it."""
-    count = count_of(mask)
-    return record("flatnonzero", mask, size=count, known=(np.dtype("int64"), (count,)))
+    """Counts at once, since the result's shape depends on it, but once only for a held mask."""
+
+    def find() -> Node:
+        count = count_of(mask)
+        return record("flatnonzero", mask, size=count, known=(np.dtype("int64"), (count,)))
+
+    return kept(hold(mask), flat_nonzero, find) if mask.is_held else find()
 
 
 class Selection:
@@ -152,15 +158,12 @@ def from_start(indices: Node, extent: int) -> Node:
 
 
 def assign_rows(old: Node, indices: Node, rows: Node) -> Node:
-    """Each row looks for the last index that names it, which is the one that wins in NumPy."""
-    indices, places = from_start(indices, old.shape[0]), operations.iota(old.session, old.shape[0])
-    order = operations.along_axis(np.argsort, indices, 0)
-    rising = operations.take(indices, order, 0)
-    ends = record("searchsorted", rising, places, "right", known=(places.dtype, places.shape))
-    source = operations.take(order, elementwise(np.subtract, ends, 1), 0)
-    is_named = elementwise(np.equal, operations.take(indices, source, 0), places)
-    is_named = operations.subscript(is_named, (..., *[None] * (len(old.shape) - 1)))
-    return elementwise(np.where, is_named, operations.take(rows, source, 0), old)
+    """As in NumPy, the last index that names a row wins."""
+
+    def write(out: str, whole: str, places: str, values: str) -> list[Json]:
+        return [assignment(out, whole), assignment(f"{out}[{places}]", values)]
+
+    return derive(old.dtype, old.shape, Steps([old, indices, rows], write, wording="assign"))
 
 
 def check(picker: Picker, shape: tuple[int, ...]) -> None:

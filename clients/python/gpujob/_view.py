@@ -7,7 +7,7 @@ have no bytes, so NumPy itself works out each slice and transpose, and no memory
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +51,7 @@ class View:
         self.strides: Shape = hollow.strides
         self.long_axes, self.order, self.is_in_order = arrangement(self.shape, self.strides)
 
-    @property
+    @functools.cached_property
     def offset(self) -> int:
         return address(self.hollow) - ORIGIN_ADDRESS
 
@@ -162,7 +162,7 @@ def plain_items(view: View, layout: View) -> tuple[int | slice, ...] | None:
     if not view.cut or view.cut[0] is not layout or min(view.shape, default=2) < 2:
         return None
     items: list[int | slice] = []
-    for item, extent in zip_longest(view.cut[1], layout.shape, fillvalue=slice(None)):
+    for extent, item in zip(layout.shape, chain(view.cut[1], repeat(slice(None))), strict=False):
         if type(item) is int:
             items.append(item % extent)
         elif (run := range(extent)[item]).step > 0:

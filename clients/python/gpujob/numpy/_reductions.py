@@ -12,6 +12,7 @@ from gpujob import errors
 from gpujob._array import Array, deliver, wrap
 from gpujob._operations import Axes, axes_of
 from gpujob._view import inverse
+from gpujob.numpy import _masks as masks
 from gpujob.numpy._common import as_array, named
 from gpujob.numpy._creation import asarray
 from gpujob.numpy._joining import flat_unless
@@ -55,6 +56,9 @@ def total(function: Any) -> Callable[..., Any]:
         out: Any = None,
         keepdims: bool = False,
     ) -> Any:
+        is_plain = axis is None and dtype is None and not keepdims
+        if is_plain and (result := masks.total(function, a)) is not None:
+            return finish(result, None, out)
         return finish(reduce(function, asarray(a, dtype), axis, keepdims), dtype, out)
 
     return named(call, function)

@@ -119,6 +119,24 @@ def histogram(
     if isinstance(bins, str):
         raise errors._missing(f"numpy.histogram with bins={bins!r}")
     a = arrays(a, beside=session_for(a, bins, weights))[0]
+    terms = None if weights is None else arrays(a, weights)[1]._node
+    if not np.ndim(bins) and range is None and a.size and a.dtype in (np.float32, np.float64):
+        # The daemon finds the range, which saves a request.
+        bins = operator.index(bins)
+        counts = wrap(record("histogram[0]", a._node, bins, weights=terms))
+        edges = wrap(record("histogram[1]", a._node, bins))
+    else:
+        edges = edges_of(a, bins, range)
+        if terms is None:
+            counts = wrap(operations.histogram(a._node, edges._node))
+        else:
+            counts = wrap(record("histogram[0]", a._node, edges._node, weights=terms))
+    if density:
+        counts = counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum()
+    return counts, edges
+
+
+def edges_of(a: Array, bins: Any, range: Sequence[Any] | None) -> Array:
     if not np.ndim(bins):
         # The edges depend only on the least and the greatest element.
         ends = (
@@ -126,15 +144,7 @@ def histogram(
         )
         limits: Any = range and [x.numpy()[()] if isinstance(x, Array) else x for x in range]
         bins = np.histogram_bin_edges(ends, operator.index(bins), limits)
-    edges = arrays(a, bins)[1].copy()
-    if weights is None:
-        counts = wrap(operations.histogram(a._node, edges._node))
-    else:
-        terms = arrays(a, weights)[1]._node
-        counts = wrap(record("histogram[0]", a._node, edges._node, weights=terms))
-    if density:
-        counts = counts / (edges[1:] - edges[:-1]).astype(float) / counts.sum()
-    return counts, edges
+    return arrays(a, bins)[1].copy()
 
 
 def histogram2d(

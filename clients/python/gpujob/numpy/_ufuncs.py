@@ -15,6 +15,7 @@ from gpujob.numpy import _reductions as reductions
 from gpujob.numpy._common import arrays, session_for
 from gpujob.numpy._creation import asarray
 from gpujob.numpy._delegated import FUNCTIONS
+from gpujob.numpy._masks import Selected, on_wholes
 
 # The daemon has these under the same names.
 NATIVE = """
@@ -71,6 +72,9 @@ class Ufunc:
     ) -> Any:
         is_plain = out is None and where is True and dtype is None and not others
         if is_plain and len(operands) == self.nin and self._original not in COMPOSED:
+            is_masked = Selected in map(type, operands) and self._original is not np.matmul
+            if is_masked and (selected := on_wholes(self, operands)) is not None:
+                return selected
             for operand in operands:
                 if type(operand) is Array:
                     return apply(operand._cell.session, self._original, *operands)
