@@ -20,9 +20,9 @@ from gpujob._view import (
     arrangement,
     dense,
     inverse,
-    plain_items,
     shape_around,
     window,
+    window_as_cut,
 )
 
 
@@ -119,21 +119,22 @@ class Shortcut(NamedTuple):
 
 @functools.lru_cache(8192)
 def shortcut(view: View, layout: View) -> Shortcut | None:
-    if view.hollow.size == layout.hollow.size and not view.offset:
-        return None  # it is all of the array, and needs no subscript
-    items, second = plain_items(view, layout), ""
-    if items is None:
-        found = None if 0 in view.shape else window(view, layout)
-        widened = widener(view.shape, view.strides)
-        if not found or widened is None or list(found.order) != sorted(found.order):
-            return None
-        items, second = found.items, widened
+    found = None if 0 in view.shape else window_as_cut(view, layout) or window(view, layout)
+    is_long = len(view.long_axes) == len(view.shape)
+    second = "" if is_long else widener(view.shape, view.strides)
+    if not found or second is None or list(found.order) != sorted(found.order):
+        return None
     texts = [
         f"{x.start}:{'' if x.stop is None else x.stop}:{x.step}" if type(x) is slice else str(x)
-        for x in items
+        for x in found.items
     ]
     first = f"[{','.join(texts)}]"
-    return Shortcut("{}" + first + second, "" if second else first, items)
+    if view.hollow.size == layout.hollow.size and not view.offset:
+        if view.shape == layout.shape:
+            return None  # it is all of the array, and needs no subscript
+        if len(layout.long_axes) == len(layout.shape):
+            first = ""
+    return Shortcut("{}" + first + second, "" if second else first, found.items)
 
 
 @functools.lru_cache(1024)

@@ -157,21 +157,6 @@ def homes(shape: Shape, strides: Shape, layout: View) -> tuple[dict[int, range],
     return runs, inverse(runs)
 
 
-def plain_items(view: View, layout: View) -> tuple[int | slice, ...] | None:
-    """A quicker `window`, for a view that was cut from the layout by indices and long slices."""
-    if not view.cut or view.cut[0] is not layout or min(view.shape, default=2) < 2:
-        return None
-    items: list[int | slice] = []
-    for extent, item in zip(layout.shape, chain(view.cut[1], repeat(slice(None))), strict=False):
-        if type(item) is int:
-            items.append(item % extent)
-        elif (run := range(extent)[item]).step > 0:
-            items.append(slice(run.start, run[-1] + 1, run.step))
-        else:
-            return None
-    return tuple(items)
-
-
 def window(view: View, layout: View) -> Window | None:
     """Finds the view in an array with that dense layout, if one subscript can say it."""
     if not (found := homes(view.shape, view.strides, layout)):
@@ -188,6 +173,23 @@ def window(view: View, layout: View) -> Window | None:
         else:
             items.append(first)
     return Window(tuple(items), order)
+
+
+def window_as_cut(view: View, layout: View) -> Window | None:
+    """A quicker way to it, if one forward subscript of the layout made the view."""
+    if not view.cut or view.cut[0] is not layout:
+        return None
+    given = chain((item for item in view.cut[1] if item is not None), repeat(slice(None)))
+    items: list[int | slice] = []
+    for extent, item in zip(layout.shape, given, strict=False):
+        run: int | range = range(extent)[item]
+        if isinstance(run, int):
+            items.append(run)
+        elif run.step < 0:
+            return None
+        else:
+            items.append(slice(run.start, run[-1] + 1, run.step) if len(run) > 1 else run.start)
+    return Window(tuple(items), tuple(range(len(view.long_axes))))
 
 
 def shape_around(view: View, size: int) -> Shape:
