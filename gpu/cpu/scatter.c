@@ -25,8 +25,10 @@ static void run_scatter(const struct cpu_task *prepared, const struct chunk_cont
             const char *results = routine_run(prepared->body, frame, context->values, &run, NULL);
             const int64_t *positions =
                 routine_run(prepared->finish, other_frame, context->values, &run, NULL);
-            for (int i = 0; i < run.count; i++, results += size)
-                memcpy(cpu_output(task, context, positions[i]), results, size);
+            for (int i = 0; i < run.count; i++, results += size) {
+                if (positions[i] >= 0)
+                    memcpy(cpu_output(task, context, positions[i]), results, size);
+            }
         }
     }
 }

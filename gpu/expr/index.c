@@ -7,6 +7,9 @@
 #include "gpu/expr/statistic.h"
 #include "gpu/expr/window.h"
 
+/* To search for one true element takes as long as to pass over so many. */
+#define SEARCH_COST 16
+
 static struct expr *with_integer(struct builder *builder, enum function function, struct expr *a,
                                  int64_t b)
 {
@@ -48,20 +51,48 @@ struct expr *index_within(struct builder *builder, struct expr *indices, int64_t
     return with_integer(builder, FUNCTION_MINIMUM, indices, extent - 1);
 }
 
+/* Each true element writes its index. Spare places have the mask's size, as a search leaves them.
+ */
+static struct expr *scatter_indices(struct builder *builder, struct expr *mask, struct expr *counts,
+                                    const struct shape *shape, bool has_spare_places)
+{
+    enum dtype dtype = counts->dtype;
+    struct expr *indices = lower_output(builder, dtype, shape);
+    struct scalar beyond = scalar_integer(shape_elements(&mask->shape));
+    if (has_spare_places)
+        indices = lower_into(builder, expr_constant(builder, beyond, dtype), indices);
+    struct expr *fits =
+        expr_binary(builder, FUNCTION_AND, mask,
+                    with_integer(builder, FUNCTION_LESS_EQUAL, counts,
+                                 smaller(shape->extents[0], shape_elements(&mask->shape))));
+    struct expr *positions =
+        expr_where(builder, fits, with_integer(builder, FUNCTION_SUBTRACT, counts, 1),
+                   expr_integer(builder, -1));
+    struct expr *own = expr_cast(builder, expr_counter(builder, DTYPE_INT64, &mask->shape), dtype);
+    indices = lower_scatter(builder, own, expr_cast(builder, positions, DTYPE_INT64), indices);
+    return expr_cast(builder, indices, DTYPE_INT64);
+}
+
 struct expr *index_nonzero(struct builder *builder, struct expr *mask, const int64_t *size)
 {
-    static const struct statistic_options all = {0};
-    struct expr *counts = statistic_running_sum(builder, mask, &all);
-    if (!counts)
+    if (!mask)
         return NULL;
+    int64_t elements = shape_elements(&mask->shape);
+    struct reduction sum = statistic_sum(builder, mask, ~0U);
+    sum.terms = mask;
+    sum.finish = expr_cast(builder, sum.finish, elements < INT32_MAX ? DTYPE_INT32 : DTYPE_INT64);
+    struct expr *counts = lower_scan(builder, &sum);
+    struct expr *flat_counts = arrange_flatten(builder, counts);
     struct shape shape = shape_vector(size ? *size : 0);
-    if (shape_elements(&mask->shape) > 0) {
+    if (flat_counts && elements > 0) {
         struct expr *total =
-            arrange_slice(builder, counts, &(struct slice){1, {{SLICE_INDEX, .start = -1}}});
-        if (!lower_count(builder, total, size, &shape.extents[0]))
+            arrange_slice(builder, flat_counts, &(struct slice){1, {{SLICE_INDEX, .start = -1}}});
+        if (!lower_count(builder, expr_cast(builder, total, DTYPE_INT64), size, &shape.extents[0]))
             return NULL;
     }
-    return order_search(builder, counts, expr_counter(builder, DTYPE_INT64, &shape), true);
+    if (flat_counts && elements > 0 && shape.extents[0] > elements / SEARCH_COST)
+        return scatter_indices(builder, mask, counts, &shape, size);
+    return order_search(builder, flat_counts, expr_counter(builder, DTYPE_INT64, &shape), true);
 }
 
 static bool check_mask(const struct shape *shape, int axis, const struct expr *mask,

@@ -26,7 +26,8 @@ struct expr *lower_into(struct builder *builder, struct expr *tree, struct expr 
 
 /*
  * Adds a task that writes the tree, broadcast, at int64 positions within the value that `output`
- * reads. Neither tree reads that value. Positions may be equal only where the elements are.
+ * reads. Neither tree reads that value. Positions may be equal only where the elements are, and
+ * a negative one writes nothing.
  */
 struct expr *lower_scatter(struct builder *builder, struct expr *tree, struct expr *positions,
                            struct expr *output);

@@ -253,6 +253,17 @@ static struct expr *build_store(const struct call *call)
     return lower_to_input(call->builder, call_operand(call, A));
 }
 
+/* The bits of float32 or float64, as signed integers; and then how many each has. */
+static struct expr *build_bits(const struct call *call)
+{
+    struct expr *a = lower_to_input(call->builder, call_operand(call, A));
+    if (!a)
+        return NULL;
+    call->further[0] = expr_integer(call->builder, 8 * dtype_size(a->dtype));
+    return expr_input(call->builder, a->input.value,
+                      a->dtype == DTYPE_FLOAT32 ? DTYPE_INT32 : DTYPE_INT64, &a->input.view);
+}
+
 /* clang-format off */
 #define AXIS(name, summary) {name, PARAMETER_AXIS, REQUIRED, summary}
 #define AXES(name, presence, summary) {name, PARAMETER_INTEGERS, presence, summary}
@@ -321,6 +332,7 @@ const struct op axis_ops[] = {
      build_diagonal},
     {"_rows", NULL, PARAMETERS(ARRAY("a"), REDUCED_AXES(OPTIONAL), KEEP_AXES), NULL, build_rows},
     {"_store", NULL, alone, NULL, build_store},
+    {"_bits", NULL, alone, NULL, build_bits, .further_results = 1},
     {"_inexact", NULL, alone, NULL, DEFINITION(
         "if a is inexact: return a",
         "return float64(a)")},

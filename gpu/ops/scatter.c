@@ -77,16 +77,25 @@ const struct op scatter_ops[] = {
         "sums = _bin_sums(keys, float64(weights)[:,None], bins[0] * bins[-1])",
         "return (reshape(sums, (bins[0], bins[-1])), x_edges, y_edges)"), .further_results = 2},
 
-    /* The sum of the rows of terms that have each key. Keys outside the bins are left out. */
-    {"_bin_sums", NULL, PARAMETERS(ARRAY("keys"), ARRAY("terms"), BINS), NULL, DEFINITION(
+    /*
+     * The sum of the rows of terms that have each key. Keys outside the bins are left out. Where
+     * narrow keys allow, each block of 2**level rows has bins of its own, and is read from the cache.
+     */
+    {"_bin_sums", NULL,
+     PARAMETERS(ARRAY("keys"), ARRAY("terms"), BINS, {"level", PARAMETER_COUNT, .fallback = "20"}),
+     NULL, DEFINITION(
         "if keys.size == 0: return zeros((bins, terms.shape[1]), terms.dtype)",
-        "keys = clip(keys, -1, bins)",
-        "if bins < 2**31: keys = int32(keys)", /* narrow keys sort sooner */
-        "if bins < 2**15: keys = int16(keys)",
+        "blocks = ((keys.size - 1) >> level) + 1",
+        "n = blocks * bins",
+        "if (blocks > 1) & (n >= 2**16): return _bin_sums(keys, terms, bins, level + 2)",
+        "keys = where((keys >= 0) & (keys < bins), keys + (arange(keys.size) >> level) * bins, n)",
+        "if n < 2**32: keys = uint32(keys)", /* narrow keys sort sooner */
+        "if n < 2**16: keys = uint16(keys)",
         "keys = _store(keys)",
         "order = argsort(keys)",
-        "bounds = searchsorted(take(keys, order, mode='clip'), arange(bins + 1))",
-        "return _run_sums(take(terms, order, 0, mode='clip'), bounds, 0)")},
+        "bounds = searchsorted(take(keys, order, mode='clip'), arange(n + 1))",
+        "sums = _run_sums(take(terms, order, 0, mode='clip'), bounds, 0)",
+        "return sum(reshape(sums, (blocks, bins, terms.shape[1])), 0)")},
     /*
      * The sums between each two bounds, from a segment tree. Each row of terms is the sum of
      * 2**level of the first level's. Differences of a running sum would lose a small run that came

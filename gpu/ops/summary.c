@@ -27,7 +27,7 @@ static const struct parameter running[] = {
         "return " quantile "(a, 0.5, axis, method='midpoint', keepdims=keepdims)")}
 #define QUANTILE(name, summary, fraction, skips_nan) \
     {name, summary, ranked, JSON({"a":[1,5,3,4],"q":[0.25,1]}), DEFINITION( \
-        "rows = sort(_rows(a, axis, keepdims=keepdims))", \
+        "rows = _rows(a, axis, keepdims=keepdims)", \
         "return _quantile(rows, " fraction ", " skips_nan ", method=method)")}
 #define RUNNING(name, summary, function, initial) \
     {name, summary, running, JSON({"x":[1,2,3],"include_initial":true}), DEFINITION( \
@@ -107,23 +107,58 @@ const struct op summary_ops[] = {
         "if rows is complex: raise dtype_mismatch: complex numbers have no quantiles",
         "like = _inexact(zeros((), rows.dtype)) * q",
         "if rows.shape[-1] == 0: return full(q.shape + rows.shape[:-1], nan, like.dtype)",
+        "low, high, at = _around(rows, float64(q), skips_nan, method=method)",
+        "if method is higher: return high",
+        "if method is not linear: if method is not midpoint: return low",
+        "low = float64(low)",
+        "t = at - floor(at)",
+        "between = where(t < 0.5, low + (high - low) * t, high - (high - low) * (1 - t))",
+        "if method is midpoint: between = (low + high) / 2",
+        "return astype(where(low == high, low, between), like.dtype)")},
+    /* Each quantile's position in its sorted row, after the elements on both sides of that. */
+    {"_around", NULL,
+     PARAMETERS(ARRAY("rows"), ARRAY("q"), {"skips_nan", PARAMETER_BOOLEAN}, METHOD), NULL,
+     DEFINITION(
         "n = rows.shape[-1]",
+        "selects = ~skips_nan & (q.ndim == 0) & (rows.size == n) & (n >= 2**22)",
+        "if rows is not inexact: selects = False",
+        "if selects: low, high, at = _around_one(rows, q * (n - 1), method=method)",
+        "if selects: return (low, high, at)",
+        "rows = sort(rows)",
         "if skips_nan: n = sum(rows == rows, -1, keepdims=True)",
-        "at = float64(q)",
+        "at = q",
         "if q.ndim > 0: at = reshape(at, q.shape + (1,) * rows.ndim)",
         "rows = reshape(rows, (1,) * q.ndim + rows.shape)",
         "at = at * (n - 1) + zeros(rows.shape[:-1] + (1,))",
         "if ~skips_nan: at = where(isnan(rows[...,-1:]), n - 1, at)",
         "if method is nearest: at = rint(at)",
         "low = take_along_axis(rows, int64(floor(at)), mode='clip')[...,0]",
-        "high = take_along_axis(rows, int64(ceil(at)), mode='clip')[...,0]",
-        "if method is higher: return high",
-        "if method is not linear: if method is not midpoint: return low",
-        "low = float64(low)",
-        "t = (at - floor(at))[...,0]",
-        "between = where(t < 0.5, low + (high - low) * t, high - (high - low) * (1 - t))",
-        "if method is midpoint: between = (low + high) / 2",
-        "return astype(where(low == high, low, between), like.dtype)")},
+        "return (low, take_along_axis(rows, int64(ceil(at)), mode='clip')[...,0], at[...,0])"),
+     .further_results = 2},
+    /* The same for one position in one long row of floats, with no sort. */
+    {"_around_one", NULL, PARAMETERS(ARRAY("row"), ARRAY("at"), METHOD), NULL, DEFINITION(
+        "if method is nearest: at = rint(at)",
+        "a = _store(astype(row, (row * float32(1)).dtype))",
+        "bits, width = _bits(a)",
+        "keys = bits ^ ((bits >> (width - 1)) & (2**(width - 1) - 1))", /* in the floats' order */
+        "is_low = keys <= _select(keys, floor(at), -1024, width - 11)",
+        "low = max(where(is_low, a, -inf), axis=-1)",
+        "high = min(where(is_low, inf, a), axis=-1)",
+        "count = sum(is_low, -1)",
+        "low = where(isnan(high), high, low)",
+        "high = where(isnan(low) | (count > ceil(at)), low, high)",
+        "return (astype(low, row.dtype), astype(high, row.dtype), at)"), .further_results = 2},
+    /* The key of that rank, 11 bits at a time. Shifted, it is known to be from `base` to 2047 more. */
+    {"_select", NULL,
+     PARAMETERS(ARRAY("keys"), ARRAY("rank"), ARRAY("base"), {"shift", PARAMETER_COUNT}), NULL,
+     DEFINITION(
+        "totals = cumsum(histogram(float32((keys >> shift) - base + 1), 2048, (0.5, 2048.5))[0])",
+        "found = base + astype(sum(totals <= rank), keys.dtype)",
+        "if shift == 0: return _store(found)",
+        "rank = _store(rank - max(where(totals <= rank, totals, 0)))",
+        "step = 11",
+        "if shift < step: step = shift",
+        "return _select(keys, rank, _store(found << step), shift - step)")},
     /* Along the first axis, from those of neighbouring pairs. The work halves at each level. */
     {"_products", NULL, PARAMETERS(ARRAY("a")), NULL, DEFINITION(
         "if a.shape[0] < 2: return a",

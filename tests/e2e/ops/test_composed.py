@@ -244,6 +244,33 @@ def test_bad_input_is_told_in_the_users_terms(client, arrays, subtests, code):
             assert message.count("at column") <= 1, message
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_quantile_of_a_long_vector_needs_no_sort(client, dtype):
+    values = sample(dtype, 2**22 + 2) ** 9
+    values[:9] = [-np.inf, np.inf, 0, -0.0, 1e-40, -1e-40, np.finfo(dtype).max, 1, 1]
+    client.upload("a", values)
+    values = np.sort(values)
+    for q in [0, 1e-6, 0.5, 0.731, 1]:
+        for method in ["lower", "higher"] if q == 0.5 else ["nearest"]:
+            expected = np.quantile(values, q, method=method)
+            assert result(client, f"quantile(a, {q}, method='{method}')") == expected, q
+    assert result(client, "median(floor(clip(a, -1, 1) + 0.5) + 3)") == 3
+    assert result(client, "median(a, keepdims=True)") == [np.median(values)]
+    for nan in ["nan", "copysign(nan, -1)"]:
+        assert np.isnan(result(client, f"median(where(a == 1, {nan}, a))"))
+    told = client.post({"op": "median", "a": "a"}, "?explain=1").ok()["kernels"]
+    assert "sort" not in [kernel["kind"] for kernel in told]
+
+
+def test_weights_of_many_blocks_reach_their_bins(client):
+    keys, weights = whole("int32", 2**21 + 5, 0, 300), whole("float64", 2**21 + 5, -9, 9)
+    client.upload("keys", keys)
+    client.upload("weights", weights)
+    for size in [301, 30_000]:
+        client.run("eval", expr=f"bincount(keys, weights, size={size})", out="sums")
+        assert_same(client.download("sums"), np.bincount(keys, weights, size))
+
+
 def test_an_op_takes_a_list_of_operands_and_blames_its_own_parameter(client, arrays):
     joined = client.compute("concatenate", arrays=["w", [1, 2], {"data": [3], "dtype": "int8"}])
     assert_same(joined, np.append(ARRAYS["w"], [1, 2, 3]))
