@@ -93,11 +93,26 @@ static char *lanes_of(const struct cpu_task *prepared, char *frame, const struct
     return frame + routine_frame_bytes(prepared->body) + BLOCK_ELEMENTS * fold->bytes_before;
 }
 
+/* After the folds, which may read an input that this replaces. */
+static void store_terms(const struct cpu_task *prepared, const struct chunk_context *context,
+                        char *frame, const struct run *run)
+{
+    const struct task *task = prepared->base.task;
+    for (int i = 0; i < task->write_count; i++) {
+        int64_t size = dtype_size(task->writes[i].dtype);
+        if (task_stores(task, i))
+            memcpy(context->values[task->writes[i].value] + run->reduced * size,
+                   routine_result(prepared->body, frame, i, run->count),
+                   (size_t)(run->count * size));
+    }
+}
+
 /* One output. Where sums round, its blocks are dealt out to lanes, which merge pairwise. */
 static void reduce_row(const struct cpu_task *prepared, const struct chunk_context *context,
                        char *frame, const struct chunk *piece, int64_t part)
 {
-    bool are_dots = true;
+    bool stores = task_stores_any(prepared->base.task);
+    bool are_dots = !stores;
     for (const struct cpu_fold *fold = prepared->folds; fold < end_of_folds(prepared); fold++)
         are_dots &= fold->factors[0] && fold->factors[1];
     int block = are_dots ? DOT_BLOCK : routine_block(prepared->body);
@@ -116,7 +131,7 @@ static void reduce_row(const struct cpu_task *prepared, const struct chunk_conte
         run.count = (int)smaller(block, piece->reduced_end - run.reduced);
         if (!are_dots)
             routine_run(prepared->body, frame, context->values, &run, NULL);
-        is_settled = true;
+        is_settled = !stores;
         for (const struct cpu_fold *fold = prepared->folds; fold < end_of_folds(prepared); fold++) {
             char *into =
                 lanes[fold->write] + (fold->has_lanes ? lane : 0) * fold->loops->state_bytes;
@@ -128,6 +143,8 @@ static void reduce_row(const struct cpu_task *prepared, const struct chunk_conte
                                      run.reduced, run.count);
             is_settled &= fold->settles && (uint8_t)*into != fold->identity;
         }
+        if (stores)
+            store_terms(prepared, context, frame, &run);
         lane = lane + 1 < most ? lane + 1 : 0;
     }
     for (const struct cpu_fold *fold = prepared->folds; fold < end_of_folds(prepared); fold++) {
@@ -239,6 +256,8 @@ bool cpu_reduce_prepare(struct cpu_task *prepared, struct error *error)
     int64_t frame_bytes = routine_frame_bytes(prepared->body);
     int64_t state_bytes = 0;
     for (int i = 0; i < task->write_count; i++) {
+        if (task_stores(task, i))
+            continue;
         struct cpu_fold *fold = &prepared->folds[prepared->fold_count++];
         *fold = fold_of(task, i, error);
         if (!fold->finish)

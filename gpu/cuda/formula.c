@@ -45,6 +45,8 @@ int formula_widest_input(const struct task *task)
         if (is_streamed(task, &task->reads[i]))
             widest = larger(widest, dtype_size(task->reads[i].dtype));
     }
+    for (int i = 0; i < task->write_count; i++)
+        widest = larger(widest, task_stores(task, i) ? dtype_size(task->writes[i].dtype) : 0);
     return (int)widest;
 }
 
@@ -96,6 +98,7 @@ static const struct access *leading_input(const struct cuda_task *prepared)
 {
     const struct task *task = prepared->base.task;
     bool starts_anywhere = !prepared->along_kept && task->kind != TASK_SCAN &&
+                           !task_stores_any(task) &&
                            task->reduced.last - task->reduced.first == 1 &&
                            task->reduced.elements >= MIN_REALIGNED_TERMS;
     for (int i = 0; starts_anywhere && i < task->input_count; i++) {
@@ -214,7 +217,8 @@ static double bytes_per_term(const struct cuda_task *prepared)
     const struct axis_group *group = lane_group(prepared);
     double bytes = formula_looks_up(task) ? 2 * SECTOR_BYTES : 0;
     for (int i = 0; i < task->write_count; i++)
-        bytes += dtype_size(task->writes[i].dtype) / (double)larger(task->reduced.elements, 1);
+        bytes += dtype_size(task->writes[i].dtype) /
+                 (task_stores(task, i) ? 1 : (double)larger(task->reduced.elements, 1));
     for (int i = 0; i < task->input_count; i++) {
         const struct access *input = &task->reads[i];
         int64_t stride = group->last > group->first ? llabs(input->strides[group->last - 1]) : 1;

@@ -18,7 +18,8 @@ _Static_assert(sizeof(struct formula_arguments) <= 4096, "CUDA's limit on a kern
 
 bool formula_looks_up(const struct task *task);
 
-/* The size of the widest element that is streamed from memory; 0 if none is. */
+/* The size of the widest element that is streamed from memory, or stored as a term; 0 if none is.
+ */
 int formula_widest_input(const struct task *task);
 /* The same, or of an output if that is wider. */
 int formula_widest(const struct task *task);

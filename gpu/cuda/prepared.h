@@ -13,14 +13,15 @@ struct library {
     bool (*warm)(struct cuda *cuda, struct cuda_task *prepared, struct error *error);
 };
 
-/* As strips.cuh names them. */
+/* As stencil.cuh names them. */
 struct strips {
     int columns;
     int depth;
     int halo;
     int lag;
-    int rows;   /* of each strip */
-    int across; /* how many strips lie side by side */
+    int tile_rows; /* 0 if it runs strips.cuh */
+    int rows;      /* that each strip or tile stores */
+    int across;    /* how many strips lie side by side */
 };
 
 struct cuda_task {

@@ -144,6 +144,18 @@ static const char *term_type(const struct task *task, int write)
     return types[task->body.code[task_result(task, write)].dtype].name;
 }
 
+static void write_output_list(struct buffer *text, const struct task *task, const char *name,
+                              bool has_stored, bool has_folded)
+{
+    buffer_printf(text, "#define FOR_EACH_%s(X)", name);
+    for (int i = 0; i < task->write_count; i++) {
+        if (task->kind == TASK_MAP || task_stores(task, i) ? has_stored : has_folded)
+            buffer_printf(text, " X(%d, %s, %s)", i, term_type(task, i),
+                          types[task->writes[i].dtype].name);
+    }
+    buffer_append_text(text, "\n");
+}
+
 static void write_outputs(struct buffer *text, const struct task *task)
 {
     if (!task_is_group(task)) {
@@ -151,12 +163,12 @@ static void write_outputs(struct buffer *text, const struct task *task)
                       types[task->writes->dtype].name);
         return;
     }
-    buffer_printf(text, "#define OUTPUT_WORD %d\n#define FOR_EACH_OUTPUT(X)",
+    buffer_printf(text, "#define OUTPUT_WORD %d\n",
                   CONSTANT_WORD(task->space.rank, task->input_count, task->constant_count));
-    for (int i = 0; i < task->write_count; i++)
-        buffer_printf(text, " X(%d, %s, %s)", i, term_type(task, i),
-                      types[task->writes[i].dtype].name);
-    buffer_append_text(text, "\n#define FOR_EACH_FEED(X)");
+    write_output_list(text, task, "OUTPUT", true, true);
+    write_output_list(text, task, "STORED", true, false);
+    write_output_list(text, task, "FOLDED", false, true);
+    buffer_append_text(text, "#define FOR_EACH_FEED(X)");
     for (int i = 0; i < task->input_count; i++) {
         if (task->reads[i].fed_by)
             buffer_printf(text, " X(%d, %d)", task->reads[i].fed_by - 1, i);
@@ -169,6 +181,8 @@ static void write_reducers(struct buffer *text, const struct task *task)
 {
     buffer_append_text(text, "#include \"gpu/ir/accumulators.h\"\n");
     for (int i = 0; i < task->write_count; i++) {
+        if (task_stores(task, i))
+            continue;
         struct task member = task_member(task, i, &(struct access){0});
         char number[12] = "";
         if (task->folds)
@@ -209,7 +223,7 @@ static void write_definitions(struct buffer *text, const struct cuda_task *prepa
                       mode_names[formula_access_mode(prepared, input)],
                       input->value == VALUE_COUNTER);
     }
-    if (task->kind == TASK_MAP && task->write_count > 1)
+    if (task_mapped_axes(task) && task->write_count > 1)
         buffer_append_text(text, "\n#define MAY_REPLACE_INPUTS");
     buffer_append_text(text, "\n#include \"gpu/cuda/kernels/inputs.cuh\"\n");
     write_outputs(text, task);
@@ -281,15 +295,15 @@ static void write_stage(struct buffer *text, const struct stage *stage, int numb
     buffer_append_text(text, "}\n");
 }
 
-void source_write_strips(struct cuda_task *prepared)
+void source_write_stencil(struct cuda_task *prepared, const char *skeleton)
 {
     const struct stencil *stencil = prepared->base.task->stencil;
     const struct strips *strips = &prepared->strips;
     struct buffer *text = &prepared->source.text;
     buffer_printf(text,
                   "#define COLUMNS %d\n#define DEPTH %d\n#define HALO %d\n#define LAG %d\n"
-                  "#define IS_ALIGNED %d\n#define FOR_EACH_FIELD(X)",
-                  strips->columns, strips->depth, strips->halo, strips->lag,
+                  "#define TILE_ROWS %d\n#define IS_ALIGNED %d\n#define FOR_EACH_FIELD(X)",
+                  strips->columns, strips->depth, strips->halo, strips->lag, strips->tile_rows,
                   stencil->size.x % strips->columns == 0);
     for (int i = 0; i < stencil->field_count; i++) {
         const struct field *field = &stencil->fields[i];
@@ -298,11 +312,12 @@ void source_write_strips(struct cuda_task *prepared)
     }
     buffer_append_text(text, "\n#define FOR_EACH_STAGE(X)");
     for (int i = 0, word = 0; i < stencil->stage_count; word += stage_words(&stencil->stages[i++]))
-        buffer_printf(text, " X(%d, %d, %d)", i, (int)stencil->stages[i].reach.y, word);
+        buffer_printf(text, " X(%d, %d, %d, %u)", i, (int)stencil->stages[i].reach.y, word,
+                      stencil->stages[i].tall_fields);
     buffer_append_text(text, "\n#include \"gpu/cuda/kernels/neighbours.cuh\"\n");
     for (int i = 0; i < stencil->stage_count; i++)
         write_stage(text, &stencil->stages[i], i);
-    buffer_append_text(text, "#include \"gpu/cuda/kernels/strips.cuh\"\n");
+    buffer_printf(text, "#include \"gpu/cuda/kernels/%s.cuh\"\n", skeleton);
 }
 
 void source_write_typed(struct cuda_task *prepared, const char *skeleton, int element_bytes)

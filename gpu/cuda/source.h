@@ -11,7 +11,7 @@
 void source_write_formula(struct cuda_task *prepared, const char *skeleton, int max_threads);
 
 /* Adds a stencil's kernel to that of its first task. */
-void source_write_strips(struct cuda_task *prepared);
+void source_write_stencil(struct cuda_task *prepared, const char *skeleton);
 /* How many of that kernel's words are the stage's. */
 int stage_words(const struct stage *stage);
 

@@ -1,6 +1,6 @@
 /*
- * Plans and launches kernels/strips.cuh, as a second entry of a stencil's first task. A pass cannot
- * work in place, so a leap is two of them: out to spare memory, and back.
+ * Plans and launches kernels/strips.cuh or tiles.cuh, as a second entry of a stencil's first task.
+ * A pass cannot work in place, so a leap is two of them: out to spare memory, and back.
  */
 
 #include <math.h>
@@ -60,12 +60,13 @@ bool cuda_leap(const struct cuda_task *prepared, const struct chunk_context *con
                                    : field->spare >= 0 ? context->values[field->spare]
                                                        : context->scratch + used;
     }
-    int64_t grid =
-        divide_up(divide_up(stencil->size.y, strips->rows) * strips->across, STRIP_THREADS / WARP);
-    return kernel_launch(prepared->kernel, ENTRY_STRIPS, grid, STRIP_THREADS, &out, context->stream,
+    int64_t count = divide_up(stencil->size.y, strips->rows) * strips->across;
+    int64_t grid = strips->tile_rows ? count : divide_up(count, STRIP_THREADS / WARP);
+    int64_t block = strips->tile_rows ? strips->tile_rows * WARP : STRIP_THREADS;
+    return kernel_launch(prepared->kernel, ENTRY_STRIPS, grid, block, &out, context->stream,
                          error) &&
-           kernel_launch(prepared->kernel, ENTRY_STRIPS, grid, STRIP_THREADS, &back,
-                         context->stream, error);
+           kernel_launch(prepared->kernel, ENTRY_STRIPS, grid, block, &back, context->stream,
+                         error);
 }
 
 /* What one iteration needs, for each point where that applies. */
@@ -85,7 +86,6 @@ static void add_stage(struct needs *needs, const struct stencil *stencil, const 
                       const struct device_info *info)
 {
     const struct formula *body = &stage->task->body;
-    bool is_tall[STENCIL_MAX_FIELDS] = {0};
     for (int i = 0; i < body->length; i++) {
         const struct tap *tap = &stage->taps[i];
         int cost = tap->kind == TAP_COMPUTED ? function_info(body->code[i].function)->cost
@@ -93,11 +93,10 @@ static void add_stage(struct needs *needs, const struct stencil *stencil, const 
                                              : tap->by.x != 0;
         needs->code_size += smaller(cost, MAX_FUNCTION_SIZE);
         needs->seconds += cost / formula_rate(body->code[i].dtype, info);
-        is_tall[tap->field] |= tap->kind == TAP_NEAR && tap->by.y != 0;
     }
     for (int i = 0; i < stencil->field_count; i++)
         needs->held_bytes += stage->reach.y * dtype_size(stencil->fields[i].dtype) *
-                             (stencil->fields[i].is_loaded + is_tall[i]);
+                             (stencil->fields[i].is_loaded + (stage->tall_fields >> i & 1));
     needs->reach.y += stage->reach.y;
     needs->reach.x += stage->reach.x;
     needs->words += stage_words(stage);
@@ -118,49 +117,90 @@ static struct needs needs_of(const struct stencil *stencil, const struct device_
     return needs;
 }
 
-static bool is_deep_enough(struct strips *strips, const struct stencil *stencil,
-                           const struct needs *needs)
+/* False if the grid is too small for that: a coordinate wraps once, and a neighbour is a thread
+ * away at most. */
+static bool lay_out(struct strips *strips, const struct stencil *stencil, const struct needs *needs,
+                    int64_t columns, int64_t depth)
 {
-    int64_t columns = strips->columns = PACK_BYTES / (int)larger(needs->widest, 4);
+    *strips =
+        (struct strips){(int)columns, (int)depth, (int)round_up(depth * needs->reach.x, columns),
+                        (int)(depth * needs->reach.y)};
+    if (depth < 2 || 2 * depth > stencil->stretch - 2 || columns < STENCIL_MAX_REACH)
+        return false;
+    strips->across = (int)divide_up(stencil->size.x, WARP * columns - 2 * (int64_t)strips->halo);
+    return stencil->size.y >= 2 * strips->lag && stencil->size.x >= 2 * WARP * columns;
+}
+
+static double bytes_moved(const struct stencil *stencil, const struct needs *needs)
+{
+    return (double)(stencil->size.y * stencil->size.x *
+                    (needs->loaded_bytes + needs->stored_bytes));
+}
+
+/* These two give false if it would not pay. */
+static bool plan_strips(struct strips *strips, const struct stencil *stencil,
+                        const struct needs *needs, const struct device_info *info)
+{
+    struct point size = stencil->size;
+    int64_t columns = PACK_BYTES / larger(needs->widest, 4);
     int64_t depth = smaller(MAX_STRIP_DEPTH, (stencil->stretch - 2) / 2);
     depth = smaller(depth, MAX_STRIP_BYTES / larger(columns * needs->held_bytes, 1));
     depth = smaller(depth, MAX_STRIP_SIZE / larger(columns * needs->code_size, 1));
     depth = smaller(depth, MAX_HALO_THREADS * columns / larger(needs->reach.x, 1));
-    depth = smaller(depth, MIN_STRIP_ROWS / 4 / larger(needs->reach.y, 1));
-    strips->depth = (int)depth;
-    strips->halo = (int)round_up(depth * needs->reach.x, columns);
-    strips->lag = (int)(depth * needs->reach.y);
-    /* A neighbour comes from the next thread at most, and a coordinate wraps once. */
-    return depth >= 2 && columns >= STENCIL_MAX_REACH && stencil->size.y >= 2 * strips->lag &&
-           stencil->size.x >= 2 * WARP * columns;
+    depth = smaller(depth, MAX_STRIP_LAG / larger(needs->reach.y, 1));
+    if (!lay_out(strips, stencil, needs, columns, depth))
+        return false;
+    strips->rows = (int)clamp(size.y * strips->across / (info->multiprocessors * STRIP_WARPS),
+                              MIN_STRIP_ROWS, MAX_STRIP_ROWS);
+    double rows = (double)smaller(strips->rows, size.y);
+    double overlap = (double)(WARP * columns) /
+                     (double)(WARP * columns - 2 * (int64_t)strips->halo) *
+                     (rows + 2 * strips->lag) / rows;
+    double bytes = fmax(bytes_moved(stencil, needs) / strips->depth,
+                        (double)(size.y * size.x) * needs->seconds * cuda_bytes_per_s(info));
+    return overlap * bytes * MIN_STRIP_GAIN <= stencil->bytes;
+}
+
+static bool plan_tiles(struct strips *best, const struct stencil *stencil,
+                       const struct needs *needs, const struct device_info *info)
+{
+    double cache_bytes_per_s = CACHE_SPEEDUP * cuda_bytes_per_s(info);
+    double least = (stencil->stage_count * LAUNCH_SECONDS + stencil->bytes / cache_bytes_per_s) /
+                   MIN_STRIP_GAIN;
+    int rows = needs->reach.y ? WARP : 1;
+    int64_t columns = smaller(TILE_COLUMNS, PACK_BYTES / needs->widest);
+    int64_t reach = larger(larger(needs->reach.x, needs->reach.y), 1);
+    bool fits = stencil->size.y >= rows && columns * needs->held_bytes <= MAX_TILE_BYTES &&
+                columns * needs->code_size <= MAX_STRIP_SIZE;
+    struct strips tiles;
+    for (int depth = 2;
+         fits && depth * reach <= MAX_TILE_HALO && lay_out(&tiles, stencil, needs, columns, depth);
+         depth++) {
+        tiles.tile_rows = rows;
+        tiles.rows = rows - 2 * tiles.lag;
+        int64_t warps = divide_up(stencil->size.y, tiles.rows) * tiles.across * rows;
+        double waves = (double)divide_up(warps, (int64_t)info->multiprocessors * WARP);
+        double wave_points = (double)(info->multiprocessors * WARP * WARP * columns);
+        double seconds =
+            (LAUNCH_SECONDS + waves * MEMORY_LATENCY_SECONDS) / depth +
+            waves * (stencil->stage_count * EXCHANGE_SECONDS + wave_points * needs->seconds);
+        *best = seconds < least ? tiles : *best;
+        least = fmin(least, seconds);
+    }
+    return best->tile_rows > 0;
 }
 
 void cuda_plan_strips(struct cuda_task *prepared, const struct device_info *info)
 {
     const struct stencil *stencil = prepared->base.task->stencil;
-    struct strips *strips = &prepared->strips;
     struct needs needs = needs_of(stencil, info);
-    struct point size = stencil->size;
-    double points = (double)(size.y * size.x);
-    double moved = points * (double)(needs.loaded_bytes + needs.stored_bytes);
-    /* A grid that stays in the cache gains little, and has too few strips to fill the chip. */
-    if (moved <= info->l2_bytes || larger(size.y, size.x) > INT32_MAX / 4 ||
-        needs.words > STRIP_WORDS ||
+    bool stays_in_cache = bytes_moved(stencil, &needs) <= info->l2_bytes;
+    if (larger(stencil->size.y, stencil->size.x) > INT32_MAX / 4 || needs.words > STRIP_WORDS ||
         needs.scratch_bytes > info->identity.memory_bytes / STRIP_SCRATCH_SHARE ||
-        !is_deep_enough(strips, stencil, &needs))
+        !(stays_in_cache ? plan_tiles : plan_strips)(&prepared->strips, stencil, &needs, info))
         return;
-
-    int useful = WARP * strips->columns - 2 * strips->halo;
-    strips->across = (int)divide_up(size.x, useful);
-    strips->rows = (int)clamp(size.y * strips->across / (info->multiprocessors * STRIP_WARPS),
-                              MIN_STRIP_ROWS, MAX_STRIP_ROWS);
-    double rows = (double)smaller(strips->rows, size.y);
-    double overlap = (double)WARP * strips->columns / useful * (rows + 2 * strips->lag) / rows;
-    double bytes = fmax(moved / strips->depth, points * needs.seconds * cuda_bytes_per_s(info));
-    if (overlap * bytes * MIN_STRIP_GAIN > stencil->bytes)
-        return;
-    prepared->base.leap = 2 * strips->depth;
+    prepared->base.leap = 2 * prepared->strips.depth;
     prepared->base.leap_scratch_bytes = needs.scratch_bytes;
-    prepared->source.entries[ENTRY_STRIPS] = "strips";
-    source_write_strips(prepared);
+    prepared->source.entries[ENTRY_STRIPS] = stays_in_cache ? "tiles" : "strips";
+    source_write_stencil(prepared, prepared->source.entries[ENTRY_STRIPS]);
 }

@@ -87,6 +87,7 @@
 #define MAX_STRIP_BYTES 320
 #define MAX_STRIP_SIZE 800
 #define MAX_HALO_THREADS 3
+#define MAX_STRIP_LAG 8
 /* Strips are as tall as leaves so many for each multiprocessor. */
 #define STRIP_WARPS 16
 #define MIN_STRIP_ROWS 32
@@ -95,6 +96,16 @@
 #define MIN_STRIP_GAIN 1.3
 #define FAR_TAP_COST 8
 #define STRIP_SCRATCH_SHARE 32
+
+/* Tiles, for stencils that stay in the cache: a thread's columns, and the same bounds. */
+#define TILE_COLUMNS 2
+#define MAX_TILE_BYTES 128
+#define MAX_TILE_HALO 8
+/* What decides between tiles and tasks: a short kernel, a stage's barriers, and the cache's speed.
+ */
+#define LAUNCH_SECONDS 2.2e-6
+#define EXCHANGE_SECONDS 1e-7
+#define CACHE_SPEEDUP 1.5
 
 /* A transpose with shorter sides or more inputs is left to the other maps. */
 #define MAX_TILED_INPUTS 4

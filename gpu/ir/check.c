@@ -63,8 +63,11 @@ static const char *check_task(const struct program *program, int position)
     const char *fault = check_formula(task, &task->body, task->input_count);
     for (int i = 0; !fault && task->body.length > 0 && i < task->write_count; i++) {
         REQUIRE(task_result(task, i) >= 0);
-        REQUIRE(task->kind != TASK_MAP ||
+        REQUIRE((task->kind != TASK_MAP && !task_stores(task, i)) ||
                 task->body.code[task_result(task, i)].dtype == task->writes[i].dtype);
+        REQUIRE(!task_stores(task, i) ||
+                (task->kept.elements == 1 &&
+                 is_within_value(program, task, &task->writes[i], task->reduced.elements)));
         fault = task->folds ? check_formula(task, &task->folds[i].finish, 1) : NULL;
     }
     return fault ? fault

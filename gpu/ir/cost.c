@@ -31,7 +31,7 @@ static double traffic(const struct program *program, const struct task *task)
 {
     double size = 0;
     for (int i = 0; i < task->write_count; i++)
-        size += dtype_size(task->writes[i].dtype);
+        size += dtype_size(task->writes[i].dtype) * (task_stores(task, i) ? task_terms(task) : 1);
     enum yield yield = task_info(task)->yield;
     double bytes = yield == YIELD_WHOLE_VALUES ? (double)program->values[task->writes->value].bytes
                    : yield == YIELD_ONE_PER_TERM ? task_terms(task) * size
@@ -68,8 +68,9 @@ struct cost cost_of_task(const struct program *program, const struct task *task)
     struct cost cost = {traffic(program, task)};
     double terms = task_terms(task);
     enum dtype dtype = task->body.length ? formula_dtype(&task->body) : task->writes->dtype;
-    cost.flops[task_unit(dtype, task->kind == TASK_MATMUL)] =
-        terms * task_info(task)->flops_per_term * task->write_count;
+    for (int i = 0; i < task->write_count; i++)
+        cost.flops[task_unit(dtype, task->kind == TASK_MATMUL)] +=
+            task_stores(task, i) ? 0 : terms * task_info(task)->flops_per_term;
     for (int i = 0; i < task->body.length; i++) {
         const struct instruction *instruction = &task->body.code[i];
         if (instruction->function >= FUNCTION_WHERE)

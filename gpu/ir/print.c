@@ -8,7 +8,7 @@
 static const char *const reducer_names[] = {
     [REDUCER_SUM] = "sum",       [REDUCER_MINIMUM] = "min",   [REDUCER_MAXIMUM] = "max",
     [REDUCER_ARGMIN] = "argmin", [REDUCER_ARGMAX] = "argmax", [REDUCER_DEVIATIONS] = "deviations",
-    [REDUCER_PRODUCT] = "prod",  [REDUCER_NORM] = "norm",
+    [REDUCER_PRODUCT] = "prod",  [REDUCER_NORM] = "norm",     [REDUCER_NONE] = "",
 };
 _Static_assert(COUNT_OF(reducer_names) == REDUCER_COUNT, "each reducer has a name");
 
@@ -64,7 +64,7 @@ void print_formulas(struct buffer *text, const struct task *task)
         next += member.finish.length;
         if (task->write_count > 1)
             buffer_printf(text, "; writes[%d] = t%d", i,
-                          task->folds ? next - 1 : task_result(task, i));
+                          member.finish.length ? next - 1 : task_result(task, i));
     }
     if (task->kind == TASK_SCATTER)
         buffer_printf(text, "; writes[0][t%d] = t%d",

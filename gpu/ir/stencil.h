@@ -40,6 +40,7 @@ struct stage {
     struct point start; /* of the box that it writes */
     struct point size;
     struct point reach;
+    unsigned tall_fields; /* a bit for each that it reads in another row */
     struct tap *taps;
     int writes[TASK_MAX_WRITES];
     int keeps[TASK_MAX_WRITES]; /* the field that each is outside the box; -1 if nothing is there */

@@ -50,9 +50,22 @@ int task_state_bytes(const struct task *task)
         enum reducer reducer = task->folds ? task->folds[i].reducer : task->reducer;
         bytes += reducer == REDUCER_DEVIATIONS || reducer == REDUCER_NORM ? 32
                  : reducer_gives_index(reducer)                           ? 16
-                                                                          : 8;
+                                                : 8 * !task_stores(task, i);
     }
     return bytes;
+}
+
+bool task_stores_any(const struct task *task)
+{
+    bool does = false;
+    for (int i = 0; i < task->write_count; i++)
+        does |= task_stores(task, i);
+    return does;
+}
+
+const struct axis_group *task_mapped_axes(const struct task *task)
+{
+    return task->kind == TASK_MAP ? &task->kept : task_stores_any(task) ? &task->reduced : NULL;
 }
 
 bool task_repeats(const struct task *task)
@@ -73,7 +86,9 @@ struct task task_member(const struct task *task, int write, struct access *room)
     member.writes = room;
     member.write_count = 1;
     member.folds = NULL;
-    if (task->folds) {
+    if (task_stores(task, write)) {
+        member.finish = (struct formula){0};
+    } else if (task->folds) {
         member.reducer = task->folds[write].reducer;
         member.identity = reducer_identity(member.reducer, formula_dtype(&member.body));
         member.finish = task->folds[write].finish;

@@ -4,14 +4,13 @@
  *     map        output[k] = body(inputs at k)
  *     reduce     output[k] = finish(reducer over r of body(inputs at k, r))
  *     scan       output[k, r] = finish(sum up to r of body(inputs at k, r))
- *     scatter    output[positions(inputs at k)] = body(inputs at k)
- *     histogram  output[n] = how many of body(inputs at r) fall in bin n
- *     sort       output[k] = row k of the input in order, or the indices that put it so
- *     matmul     output[n] = a[n] @ b[n]
+ *     scatter    output[positions(inputs at k)] = body(inputs at k), unless that position is
+ * negative histogram  output[n] = how many of body(inputs at r) fall in bin n sort       output[k]
+ * = row k of the input in order, or the indices that put it so matmul     output[n] = a[n] @ b[n]
  *     library    outputs[n] = a Fourier transform or a factorisation of inputs[n]; see library.h
  *
  * A map or a reduce may be a group: it has several outputs, each from another instruction of one
- * body.
+ * body. A group that reduces all of its axes may also store terms, and so do a map's work.
  *
  * A task names memory by the index of a program's value, so it can run on any backend. One more
  * kind, the launch of a user's kernel, goes to a runner instead.
@@ -59,7 +58,8 @@ struct access {
 };
 
 enum reducer {
-    REDUCER_SUM, /* of float64 or uint64 */
+    REDUCER_NONE, /* the write takes every term, and has no finish */
+    REDUCER_SUM,  /* of float64 or uint64 */
     REDUCER_MINIMUM,
     REDUCER_MAXIMUM,
     REDUCER_ARGMIN,
@@ -231,8 +231,18 @@ bool task_repeats(const struct task *task);
 /* Whether it has several outputs, or else anything that only a group can have. */
 static inline bool task_is_group(const struct task *task)
 {
-    return task->write_count > 1 || task_repeats(task) || task_is_by_rows(task);
+    return task->write_count > 1 || task->folds || task_repeats(task) || task_is_by_rows(task);
 }
+
+/* Whether that write of a reduce takes the terms themselves. */
+static inline bool task_stores(const struct task *task, int write)
+{
+    return task->folds && task->folds[write].reducer == REDUCER_NONE;
+}
+bool task_stores_any(const struct task *task);
+
+/* The axes along which a map, or a reduce that stores terms, writes its elements; else NULL. */
+const struct axis_group *task_mapped_axes(const struct task *task);
 
 /* What a group does for one of its writes. Some of that body may not be needed. */
 struct task task_member(const struct task *task, int write, struct access *room);

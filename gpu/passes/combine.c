@@ -73,9 +73,11 @@ static int emit_read(struct combination *work, int n, const struct access *read)
     const struct task *task = work->tasks[n];
     for (int i = 0; n == 1 && i < first->write_count; i++) {
         if (read->value == first->writes[i].value)
-            return task->kind == TASK_MAP && read->offset == 0 &&
+            return (task->kind == TASK_MAP || task_stores(first, i)) && read->offset == 0 &&
                            read->dtype == first->writes[i].dtype &&
-                           task_is_linear(task, read, &task->kept, 1) &&
+                           task_is_linear(task, read,
+                                          task->kind == TASK_MAP ? &task->kept : &task->reduced,
+                                          1) &&
                            !task_looks_up(task, read->value)
                        ? work->results[i]
                        : -1;
@@ -106,32 +108,43 @@ static bool emit_body(struct combination *work, int n)
     return true;
 }
 
-static bool add_fold(struct draft *draft, const struct task *first, const struct task *second,
-                     struct arena *arena, struct error *error)
+static struct fold fold_of(const struct task *task, int write)
 {
-    struct formula finish = second->finish;
-    struct instruction *code =
-        arena_copy(arena, finish.code, (size_t)finish.length * sizeof *code, error);
-    for (int i = 0; code && i < finish.length; i++)
-        code[i].operands[0] += code[i].function == FUNCTION_CONSTANT ? first->constant_count : 0;
-    if (!first->folds)
-        draft->folds[0] = (struct fold){first->reducer, first->finish};
-    draft->folds[first->write_count] = (struct fold){second->reducer, {finish.length, code}};
+    return task->folds ? task->folds[write] : (struct fold){task->reducer, task->finish};
+}
+
+static bool add_folds(struct draft *draft, const struct task *first, const struct task *second,
+                      struct arena *arena, struct error *error)
+{
     draft->task.folds = draft->folds;
-    return code;
+    draft->folds[0] = fold_of(first, 0);
+    for (int n = 0; n < second->write_count; n++) {
+        struct fold *fold = &draft->folds[first->write_count + n];
+        *fold = fold_of(second, n);
+        int length = fold->finish.length;
+        struct instruction *code =
+            length ? arena_copy(arena, fold->finish.code, (size_t)length * sizeof *code, error)
+                   : NULL;
+        for (int i = 0; code && i < length; i++)
+            code[i].operands[0] +=
+                code[i].function == FUNCTION_CONSTANT ? first->constant_count : 0;
+        fold->finish.code = code;
+    }
+    return !error_is_set(error);
 }
 
 bool combine(struct draft *draft, const struct task *first, const struct task *second,
              struct arena *arena, struct error *error)
 {
     struct combination work = {draft, {first, second}};
-    if (first->write_count == TASK_MAX_WRITES ||
+    if (first->write_count + second->write_count > TASK_MAX_WRITES ||
         larger(first->body.length, second->body.length) > DRAFT_MAX_LENGTH ||
         !refine(&work.space, work.tasks) || !draft_start(draft, first, second) ||
         !emit_body(&work, 0) || !emit_body(&work, 1))
         return false;
     struct task *task = &draft->task;
-    task->writes[task->write_count++] = *second->writes;
+    for (int i = 0; i < second->write_count; i++)
+        task->writes[task->write_count++] = second->writes[i];
     for (int i = 0; i < task->write_count; i++)
         task->writes[i].result = task->body.length - 1 - work.results[i];
     task->space = work.space.shape;
@@ -140,5 +153,17 @@ bool combine(struct draft *draft, const struct task *first, const struct task *s
         outputs *= task->space.extents[task->kept.last++];
     task->reduced.first = task->kept.last;
     task->reduced.last = task->space.rank;
-    return task->kind == TASK_MAP || add_fold(draft, first, second, arena, error);
+    return task->kind == TASK_MAP || add_folds(draft, first, second, arena, error);
+}
+
+struct task map_as_reduce(const struct task *map)
+{
+    static const struct fold stores[TASK_MAX_WRITES] = {{REDUCER_NONE}};
+    _Static_assert(REDUCER_NONE == 0, "the other folds are like the first");
+    struct task reduce = *map;
+    reduce.kind = TASK_REDUCE;
+    reduce.kept = (struct axis_group){0, 0, 1};
+    reduce.reduced = map->kept;
+    reduce.folds = stores;
+    return reduce;
 }

@@ -8,9 +8,12 @@
 bool can_combine(const struct program *program, const struct task *task);
 
 /*
- * Each writes whole values in order, and the second has one write. False if the draft would be too
+ * Each writes whole values in order. False if the draft would be too
  * large, if no one space suits both, or if the second reads the first's results anywhere but at its
  * own position. The arena is the program's.
  */
 bool combine(struct draft *draft, const struct task *first, const struct task *second,
              struct arena *arena, struct error *error);
+
+/* The same work, as a reduce that only stores its terms. A reduce of as many can join that. */
+struct task map_as_reduce(const struct task *map);

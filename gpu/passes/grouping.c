@@ -14,6 +14,10 @@
 #define SHORT_RUN 48
 /* A GPU keeps each reducer's state in registers, and merges them through shared memory. */
 #define MAX_STATE_BYTES 64
+/* A map that costs more is bound by arithmetic, and has more threads in a kernel of its own. */
+#define MAX_STORED_COST 250
+
+enum members { REDUCES, MAPS, MAPS_AND_REDUCES };
 
 struct group {
     const struct task *task; /* as it is so far */
@@ -69,7 +73,7 @@ static bool is_worth_it(const struct program *program, const struct group *group
             return false;
     }
     /* A result that is made sooner holds its memory for longer. */
-    if (group->passed_count > 0 && task->kind == TASK_MAP &&
+    if (group->passed_count > 0 && task_mapped_axes(task) &&
         program->values[task->writes->value].bytes > TRIVIAL_BYTES)
         return false;
     /* What only later tasks need may yet turn out to need no memory. */
@@ -81,35 +85,59 @@ static bool is_worth_it(const struct program *program, const struct group *group
 }
 
 /* Leaves out the results that the new member was the last to need. */
-static void drop_unread(struct program *program, struct task *group, const struct task *member)
+static void drop_unread(struct program *program, struct draft *draft, const struct task *member)
 {
+    struct task *group = &draft->task;
     int kept = 0;
     for (int i = 0; i < group->write_count; i++) {
         struct usage *usage = &program->values[group->writes[i].value].usage;
         bool is_read = task_reads(member, member->read_count, group->writes[i].value);
         usage->readers -= is_read;
-        if (!is_read || usage->readers > 0 || usage->is_held || usage->is_fixed)
-            group->writes[kept++] = group->writes[i];
+        if (is_read && usage->readers == 0 && !usage->is_held && !usage->is_fixed)
+            continue;
+        if (group->folds)
+            draft->folds[kept] = draft->folds[i];
+        group->writes[kept++] = group->writes[i];
     }
     group->write_count = kept;
 }
 
-static bool gather(struct program *program, int position, struct draft *drafts, struct error *error)
+/* The task in the form in which it can join such a group, which may be in `room`; or NULL. */
+static const struct task *as_member(const struct program *program, const struct task *task,
+                                    enum members members, struct task *room)
 {
-    struct task *first = program->tasks[position];
+    bool is_map = task->kind == TASK_MAP;
+    if ((members != MAPS_AND_REDUCES && is_map != (members == MAPS)) || !can_combine(program, task))
+        return NULL;
+    if (members != MAPS_AND_REDUCES)
+        return task;
+    if (!is_map)
+        return task->kept.elements == 1 ? task : NULL;
+    *room = map_as_reduce(task);
+    return task->kept.elements > 1 && formula_cost(&task->body) <= MAX_STORED_COST ? room : NULL;
+}
+
+static bool gather(struct program *program, int position, enum members members,
+                   struct draft *drafts, struct error *error)
+{
+    struct task rooms[2];
+    const struct task *first = as_member(program, program->tasks[position], members, &rooms[0]);
     struct group group = {first};
-    for (int i = position + 1; i < program->task_count && !error_is_set(error); i++) {
+    for (int i = position + 1; first && i < program->task_count && !error_is_set(error); i++) {
         struct task *task = program->tasks[i];
         struct draft *draft = &drafts[group.task == &drafts->task];
         if (!task)
             continue;
         if (task->stretch != first->stretch)
             break;
-        if (task->kind == first->kind && can_combine(program, task) &&
-            is_worth_it(program, &group, task) &&
-            combine(draft, group.task, task, &program->arena, error)) {
+        bool adds_nothing = members == MAPS_AND_REDUCES && task->kind == TASK_MAP &&
+                            task_state_bytes(group.task) == 0;
+        const struct task *next =
+            adds_nothing ? NULL : as_member(program, task, members, &rooms[1]);
+        if (next && is_worth_it(program, &group, next) &&
+            combine(draft, group.task, next, &program->arena, error)) {
             merge_readers(program, group.task, task);
-            drop_unread(program, &draft->task, task);
+            drop_unread(program, draft, task);
             task_inherit(&draft->task, task);
             program->tasks[i] = NULL;
             group.task = &draft->task;
@@ -120,15 +148,15 @@ static bool gather(struct program *program, int position, struct draft *drafts, 
         }
     }
     return !error_is_set(error) &&
-           (group.task == first || draft_keep(first, group.task, &program->arena, error));
+           (group.task == first ||
+            draft_keep(program->tasks[position], group.task, &program->arena, error));
 }
 
-static bool gather_all(struct program *program, enum task_kind kind, struct error *error)
+static bool gather_all(struct program *program, enum members members, struct error *error)
 {
     struct draft drafts[2];
     for (int i = 0; i < program->task_count; i++) {
-        if (program->tasks[i] && program->tasks[i]->kind == kind &&
-            can_combine(program, program->tasks[i]) && !gather(program, i, drafts, error))
+        if (program->tasks[i] && !gather(program, i, members, drafts, error))
             return false;
     }
     return true;
@@ -136,10 +164,15 @@ static bool gather_all(struct program *program, enum task_kind kind, struct erro
 
 bool pass_group_reductions(struct program *program, struct arena *scratch, struct error *error)
 {
-    return gather_all(program, TASK_REDUCE, error);
+    return gather_all(program, REDUCES, error);
 }
 
 bool pass_group_maps(struct program *program, struct arena *scratch, struct error *error)
 {
-    return gather_all(program, TASK_MAP, error);
+    return gather_all(program, MAPS, error);
+}
+
+bool pass_group_both(struct program *program, struct arena *scratch, struct error *error)
+{
+    return gather_all(program, MAPS_AND_REDUCES, error);
 }

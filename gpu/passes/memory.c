@@ -89,8 +89,9 @@ static bool can_write_over(const struct program *program, int position, int inde
 {
     const struct task *task = program->tasks[position];
     const struct value *old = &program->values[index];
-    if (task->kind != TASK_MAP || task->is_placed || !value_is_computed(old) ||
-        old->usage.is_held || old->usage.last != position)
+    const struct axis_group *axes = task_mapped_axes(task);
+    if (!axes || task->is_placed || !value_is_computed(old) || old->usage.is_held ||
+        old->usage.last != position)
         return false;
     const struct access *write = task->writes;
     while (write < task->writes + task->write_count &&
@@ -101,7 +102,7 @@ static bool can_write_over(const struct program *program, int position, int inde
     for (const struct access *read = task->reads; read < task->reads + task->read_count; read++) {
         if (read->value == index &&
             (read->offset != 0 || dtype_size(read->dtype) != dtype_size(write->dtype) ||
-             !task_is_linear(task, read, &task->kept, 1)))
+             !task_is_linear(task, read, axes, 1)))
             return false;
     }
     return !guides_lookup(task, index);

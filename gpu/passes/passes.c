@@ -15,6 +15,7 @@ static const struct {
     {"the grouping of reductions", pass_group_reductions, true},
     {"the fusion into groups", pass_fusion, true},
     {"the grouping of maps", pass_group_maps, true},
+    {"the grouping of maps with reductions", pass_group_both, true},
     {"the planning of memory", pass_memory},
     {"the marking of repeats", pass_repeats, true},
     {"the search for stencils", pass_stencils, true},

@@ -27,6 +27,8 @@ pass pass_rows;
 /* Make one task of reductions, or of maps, that go over the same elements. */
 pass pass_group_reductions;
 pass pass_group_maps;
+/* The same for maps together with reductions of all their elements. */
+pass pass_group_both;
 /* Gives values their buffers. */
 pass pass_memory;
 /* Marks the maps that can run many iterations of their loop at once. */

@@ -148,6 +148,7 @@ static bool find_tap(const struct search *search, const struct instruction *inst
         *tap = (struct tap){TAP_FAR, .by = strides_of(search, read)};
         return !is_lookup && !changes(search, read->value);
     }
+    stage->tall_fields |= (unsigned)(by.y != 0) << tap->field;
     stage->reach.y = larger(stage->reach.y, llabs(by.y));
     stage->reach.x = larger(stage->reach.x, llabs(by.x));
     return true;

@@ -200,6 +200,7 @@ Test(kernels, groups_and_repeats)
         JSON({"op":"eval","expr":"exp(m-max(m,axis=1)[:,None])/std(m,1)[:,None]","out":"a"}),
         JSON({"op":"eval","expr":"v[:4001]/norm(float64(v[:4001]))+all(v[:4001])","out":"a"}),
         JSON({"op":"eval","expr":"mean(m,0)+min(m,axis=0)"}),
+        JSON({"steps":[{"op":"eval","expr":"m*1j","out":"a"},{"op":"eval","expr":"max(m)"}]}),
     };
     /* clang-format on */
     for (size_t i = 0; i < COUNT_OF(jobs); i++)

@@ -2,6 +2,8 @@
  * The outputs of a group. The generated source defines, after inputs.cuh:
  *
  *     FOR_EACH_OUTPUT(X)     X(number, type of its terms, its own type)
+ *     FOR_EACH_STORED(X)     those of them that take the terms themselves
+ *     FOR_EACH_FOLDED(X)     the others
  *     FOR_EACH_FEED(X)       X(output, the input that it is in the next iteration)
  *     OUTPUT_WORD            where the outputs' addresses start among the words
  *     body                   which gives a term_type
@@ -26,7 +28,7 @@ PORTABLE void store_all(const arguments &launch, int64_t first, pack<term_type, 
     _Pragma("unroll") for (int lane = 0; lane < N; lane++) out##number.lanes[lane] = \
         all.lanes[lane].term##number;                                                \
     store_pack(output_of<T>(launch, number) + first, out##number);
-    FOR_EACH_OUTPUT(STORE_PACK)
+    FOR_EACH_STORED(STORE_PACK)
 }
 
 template <int N> PORTABLE term_type body(const arguments &launch, const inputs<N> &in, int lane);

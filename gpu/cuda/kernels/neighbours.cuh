@@ -1,5 +1,5 @@
 /*
- * What a stage of strips.cuh sees. The generated source defines, before this:
+ * What a stage of a stencil sees. The generated source defines, before this:
  *
  *     FOR_EACH_FIELD(X)      X(number, type, the next, whether it is loaded, whether it is stored)
  *     COLUMNS                how many neighbouring points of a row a thread holds

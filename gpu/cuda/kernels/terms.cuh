@@ -17,10 +17,15 @@ PORTABLE void visit_terms(const arguments &launch, index_type kept, index_type f
         in[i] = read_all<N>(launch, kept, is_real(i) ? first + i * stride : first);
 #pragma unroll
     for (int i = 0; i < COUNT; i++) {
+        pack<term_type, N> terms;
 #pragma unroll
         for (int lane = 0; lane < N; lane++)
-            visit(body(launch, in[i], lane), is_real(i), ALONG_KEPT ? lane : 0,
+            visit(terms.lanes[lane] = body(launch, in[i], lane), is_real(i), ALONG_KEPT ? lane : 0,
                   first + i * stride + (ALONG_KEPT ? 0 : lane));
+#ifdef FOR_EACH_STORED
+        if (is_real(i))
+            store_all(launch, first + i * stride, terms);
+#endif
     }
 }
 

@@ -39,6 +39,12 @@ def results(client, job, arrays):
         (["_a = roll(x, 1, 0)", "_b = roll(y, 2, 1)", "a = _a + _b", "b = _a * _b"], [("map", 2)]),
         (["a = min(x)", "b = argmax(x)", "c = sum(x * x)", "d = any(x > 7)"], [("reduce", 4)]),
         (["_k = x * y", "a = sum(_k + x, 0)", "b = max(_k - y, axis=0)"], [("reduce", 2)]),
+        (["a = x + 1", "b = sum(a * y)"], [("reduce", 2)]),
+        (["m = max(x)", "a = x > y", "b = roll(x, 1, 1) - y"], [("reduce", 3)]),
+        (["_z = x * y", "a = _z + 1", "b = any(_z > 0)", "c = argmax(a)"], [("reduce", 3)]),
+        (["a = x + 1", "b = sum(a[1:])"], [("map", 1), ("reduce", 1)]),
+        (["a = x + 1", "b = sum(a, 0)"], [("map", 1), ("reduce", 1)]),
+        (["m = max(x)", "a = x - m"], [("reduce", 1), ("map", 1)]),
         (["a = x + 1", "b = a[::-1] * 2"], [("map", 1)] * 2),
         (["a = x + 1", "b = roll(a, 1, 1) * 2"], [("map", 1)] * 2),
         (["a = x + 1", "b = y + 1"], [("map", 1)] * 2),
@@ -109,6 +115,16 @@ def test_a_group_with_a_roll_still_works_in_place(client):
     check(client, job, x=x, a=x + 1, b=x[::-1].copy())
     assert kernels(client, job) == [("map", 2)]
     assert client.post(job, "?explain=1").ok()["peak_bytes"] < 2.9 * x.nbytes
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+@pytest.mark.parametrize("length", [2, 33, 1_000_003])
+def test_a_map_with_its_reduction_still_works_in_place(client, dtype, length):
+    job = program("before = max(a)", "a = a * 3 + b", "total = sum(a)", iterations=5)
+    a = sample(dtype, length)
+    check(client, job, a=a, b=a[::-1].copy())
+    assert kernels(client, job) == [("reduce", 3)]
+    assert client.post(job, "?explain=1").ok()["peak_bytes"] < 1.1 * a.nbytes + 2**21
 
 
 def test_fused_steps_have_equal_shares_of_time(client):

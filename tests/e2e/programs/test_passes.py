@@ -72,8 +72,8 @@ def test_a_job_too_large_to_run_is_still_explained(client):
     "steps",
     [
         ["_a = sqrt(x)", "y = _a[1:] + _a[:-1]"],  # it would be computed twice
-        ["_a = x + 1", "y = sum(_a)", "z = max(_a[1:])"],
-        ["a = x + 1", "y = sum(a)"],
+        ["_a = x + 1", "y = sum(_a[:-1])", "z = max(_a[2:])"],
+        ["a = x + 1", "y = cumsum(a)"],
         [{"op": "eval", "expr": "x * x", "fast_math": True, "out": "_a"}, "y = _a + 1"],
     ],
 )

@@ -7,7 +7,7 @@ import pytest
 from harness.programs import loop, program, run
 
 SEED = int(os.environ.get("GPUJOBD_TEST_SEED", "1"))
-CASES = int(os.environ.get("GPUJOBD_TEST_CASES", "12"))
+CASES = int(os.environ.get("GPUJOBD_TEST_CASES", "20"))
 MEAN = "(X[2:,1:-1] + X[:-2,1:-1] + X[1:-1,2:] + X[1:-1,:-2]) * 0.25"
 RING = "(roll(X,1,0) + roll(X,-1,0) + roll(X,1,1) + roll(X,-1,1)) * 0.25"
 U, V, U_RING, V_RING = (form.replace("X", name) for form in (MEAN, RING) for name in "uv")
@@ -83,8 +83,17 @@ def test_strips_give_the_same_bits(client, name, dtype, spare_columns):
 
 
 @pytest.mark.gpu
-def test_strips_leave_what_others_read(client):
-    setup = starts(beyond_the_cache(client, 1))
+@pytest.mark.parametrize(("dtype", "shape"), [("float32", (32, 128)), ("float64", (101, 203))])
+@pytest.mark.parametrize("name", STENCILS)
+def test_tiles_give_the_same_bits(client, name, dtype, shape):
+    job = program(*STENCILS[name], setup=starts(shape, dtype), iterations=67)
+    assert_same_without_passes(client, job)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("is_small", [False, True])
+def test_strips_and_tiles_leave_what_others_read(client, is_small):
+    setup = starts((70, 129) if is_small else beyond_the_cache(client, 1))
     body = ["old = u", f"u[1:-1,1:-1] = {U}"]
     for job in [
         program(*body, until="max(abs(u - old)) < 0.1", check_every=20, iterations=200),
@@ -138,6 +147,7 @@ def test_random_stencils(client, case):
     choices = random.Random(f"{SEED} {case}")
     steps = [random_step(choices) for _ in range(choices.randint(1, 3))]
     dtype = choices.choice(["float16", "float32", "float32", "float64"])
-    setup = starts(beyond_the_cache(client, choices.randrange(8)), dtype)
+    small = choices.randint(32, 300), choices.randint(128, 300)
+    setup = starts(small if case % 2 else beyond_the_cache(client, choices.randrange(8)), dtype)
     job = program(*steps, setup=setup, iterations=choices.randint(64, 90))
     assert_same_without_passes(client, job)
