@@ -35,6 +35,7 @@ struct cuda {
     struct solver *solver;
     /* Counters on the device, which every kernel finds and leaves at zero. One stream uses them. */
     uint32_t *tickets;
+    struct loop_tally *tally; /* of the loop that is running there, after the tickets */
     atomic_bool has_sorted;
     struct nvml *nvml; /* NULL if it is not to be had */
 };

@@ -202,6 +202,8 @@ static const struct backend_functions functions = {
     .record_begin = cuda_record_begin,
     .record_end = cuda_record_end,
     .replay = cuda_replay,
+    .record_loop = cuda_record_loop,
+    .replay_loop = cuda_replay_loop,
     .recording_destroy = cuda_recording_destroy,
     .range_begin = nvtx_range_begin,
     .range_end = nvtx_range_end,
@@ -220,9 +222,11 @@ static bool has_feature(const struct cuda *cuda, CUdevice_attribute feature)
 static bool create_tickets(struct cuda *cuda, struct error *error)
 {
     const char *action = "start on the GPU";
-    size_t bytes = CUDA_TICKETS * sizeof *cuda->tickets;
-    return cuda_check(cuda, cudaMalloc((void **)&cuda->tickets, bytes), action, error) &&
-           cuda_check(cuda, cudaMemset(cuda->tickets, 0, bytes), action, error) &&
+    size_t bytes = CUDA_TICKETS * sizeof *cuda->tickets + sizeof *cuda->tally;
+    if (!cuda_check(cuda, cudaMalloc((void **)&cuda->tickets, bytes), action, error))
+        return false;
+    cuda->tally = (struct loop_tally *)(cuda->tickets + CUDA_TICKETS);
+    return cuda_check(cuda, cudaMemset(cuda->tickets, 0, bytes), action, error) &&
            cuda_check(cuda, cudaDeviceSynchronize(), action, error);
 }
 

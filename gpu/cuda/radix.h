@@ -1,4 +1,4 @@
-/* Sorts rows with CUB's radix sort. This is the only code that nvcc compiles. */
+/* Sorts rows with CUB's radix sort. */
 #pragma once
 
 #include <cuda_runtime_api.h>

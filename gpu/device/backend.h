@@ -63,6 +63,20 @@ struct outside_work {
     int64_t downloaded_bytes;
 };
 
+/* A loop that tests its own condition on the device. It goes by rounds, which each end in a test.
+ */
+struct self_testing_loop {
+    /* Gives where the round leaves its condition, or NULL if it fails. */
+    const bool *(*enqueue_round)(void *context, int round);
+    void *context;
+    bool alternates; /* between rounds 0 and 1; otherwise each is like round 0 */
+};
+
+struct loop_tally {
+    int32_t rounds_left;
+    bool has_converged;
+};
+
 /* A task made ready to run. Whoever makes it extends it with fields of its own. */
 struct prepared_task {
     const struct prepared_functions *functions;
@@ -138,11 +152,16 @@ struct backend_functions {
     /*
      * For loops; NULL on a backend whose launches cost nothing. Between begin and end, what is
      * launched on the stream is recorded and not run. A recording can always be done without, so
-     * these two fail quietly.
+     * those that make one fail quietly.
      */
     bool (*record_begin)(struct backend *, struct stream *);
     struct recording *(*record_end)(struct backend *, struct stream *);
     bool (*replay)(struct backend *, struct recording *, struct stream *, struct error *);
+    struct recording *(*record_loop)(struct backend *, struct stream *,
+                                     const struct self_testing_loop *);
+    /* Runs at least one round, and counts the tally down. That must be pinned. */
+    bool (*replay_loop)(struct backend *, struct recording *, struct stream *, struct loop_tally *,
+                        struct error *);
     void (*recording_destroy)(struct backend *, struct recording *);
 
     /* Names a stretch of time for a profiler; NULL on a backend that has none. Ranges may overlap.

@@ -1,6 +1,7 @@
 /*
  * Enqueues many short iterations of a plain loop at once, with no events between them. Where the
  * backend can, it records a few iterations and replays them, which spares the cost of each launch.
+ * It may also record whole rounds, up to and with the test, which spares a round trip for each.
  */
 #pragma once
 
@@ -16,15 +17,19 @@ struct bursts {
     struct prepared_task **tasks; /* the loop's */
     int task_count;
     bool are_possible;
-    bool repeats;            /* its one task runs a whole burst in one pass */
-    int leap;                /* its first task's */
-    double chunks;           /* in an iteration */
-    int64_t first_iteration; /* of the burst that was last prepared */
+    bool repeats;  /* its one task runs a whole burst in one pass */
+    int leap;      /* its first task's */
+    double chunks; /* in an iteration */
+    bool can_test; /* on the device */
+
+    /* Of the burst that was last prepared. */
+    int64_t first_iteration;
+    int32_t rounds; /* if it has its tests, the most that it runs; else 0 */
 
     int64_t recorded_iterations; /* in a recording; 0 if there will be none */
     int recording_count;
     struct recording *recordings[MAX_RECORDINGS];
-    uint64_t layouts[MAX_RECORDINGS]; /* of the memory, that each starts with */
+    uint64_t keys[MAX_RECORDINGS]; /* from the layout of memory that each starts with */
 };
 
 /* `tasks` are all of the program's. One that stays {0} never has a burst. */
@@ -43,3 +48,7 @@ int64_t bursts_prepare(struct bursts *bursts, const struct cursor *cursor, doubl
 /* `turns` are the cursor's at the first. */
 bool bursts_enqueue(struct bursts *bursts, uint64_t turns, int64_t count, struct stream *stream,
                     struct error *error);
+
+/* Once a burst with `rounds` has arrived: how many iterations it ran. It moves the cursor past
+ * them. */
+int64_t bursts_land_rounds(const struct bursts *bursts, struct cursor *cursor);

@@ -154,6 +154,14 @@ int64_t cursor_free_iterations(const struct cursor *cursor)
     return is_at_start ? iterations_to_stop(cursor) : 0;
 }
 
+int64_t cursor_free_rounds(const struct cursor *cursor)
+{
+    const struct region *test = region_test(cursor->region);
+    return test && cursor_free_iterations(cursor) == test->check_every
+               ? iterations_to(cursor, cursor->region->publish_every) / test->check_every
+               : 0;
+}
+
 void cursor_pass_iterations(struct cursor *cursor, int64_t count)
 {
     end_iterations(cursor, count);

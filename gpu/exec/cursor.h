@@ -43,7 +43,9 @@ void cursor_pass_snapshot(struct cursor *cursor);
 
 /* At the start of an iteration of a plain loop, how many can run before it must stop; else 0. */
 int64_t cursor_free_iterations(const struct cursor *cursor);
-/* At most that many. */
+/* The same for rounds, each of which goes on to a test. 0 unless it is at the start of one. */
+int64_t cursor_free_rounds(const struct cursor *cursor);
+/* At most the free iterations. */
 void cursor_pass_iterations(struct cursor *cursor, int64_t count);
 
 /* The same for any number that ran elsewhere, with their tests. The verdict is the last test's. */

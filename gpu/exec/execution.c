@@ -29,7 +29,8 @@ struct execution {
     int64_t chunk; /* the next of the cursor's task */
     bool has_begun;
     bool awaits_condition;
-    bool awaits_alarms; /* a snapshot's, which those of later iterations would overwrite */
+    /* For a burst's tests; or for a snapshot's alarms, which later ones would overwrite. */
+    bool awaits_landing;
     bool is_enqueued;
     bool has_results;
 
@@ -212,7 +213,7 @@ bool execution_is_waiting(const struct execution *execution)
 {
     if (delegation_is_next(execution->delegation))
         return delegation_is_waiting(execution->delegation);
-    return execution->awaits_condition || execution->awaits_alarms ||
+    return execution->awaits_condition || execution->awaits_landing ||
            (next_task(execution) && next_task(execution)->is_waiting);
 }
 
@@ -226,10 +227,10 @@ bool execution_poll(struct execution *execution, double *busy_ms, struct error *
         execution->chunks_landed += (double)iterations * chunks;
         return is_over;
     }
-    if (execution->awaits_condition || execution->awaits_alarms) {
+    if (execution->awaits_condition || execution->awaits_landing) {
         if (execution->awaits_condition && !error_is_set(error))
             cursor_pass_verdict(cursor, reservation_condition(&execution->memory));
-        execution->awaits_condition = execution->awaits_alarms = false;
+        execution->awaits_condition = execution->awaits_landing = false;
         reservation_turn_to(&execution->memory, cursor->turns);
         return true;
     }
@@ -303,7 +304,8 @@ static bool enqueue_cargo(struct execution *execution, struct stream *stream, st
     }
     if (flight->cargo != CARGO_BURST)
         return flight->cargo == CARGO_NONE || enqueue_chunk(execution, stream, flight, error);
-    cursor_pass_iterations(cursor, flight->iterations);
+    if (!flight->has_tests)
+        cursor_pass_iterations(cursor, flight->iterations);
     return bursts_enqueue(&execution->bursts[flight->region->index], turns, flight->iterations,
                           stream, error);
 }
@@ -328,7 +330,8 @@ static bool enqueue_download(struct execution *execution, struct stream *stream,
     execution->awaits_condition = execution->cursor.state == CURSOR_AT_VERDICT;
     execution->is_enqueued = flight->is_last = execution->cursor.state == CURSOR_AT_END;
     flight->has_alarms = are_alarms_due(execution, flight);
-    execution->awaits_alarms = flight->has_alarms && flight->cargo == CARGO_SNAPSHOT;
+    execution->awaits_landing =
+        flight->has_tests || (flight->has_alarms && flight->cargo == CARGO_SNAPSHOT);
     flight->has_download = execution->awaits_condition || flight->has_alarms ||
                            (flight->is_last && memory->staged_results);
     if (!flight->has_download)
@@ -362,6 +365,7 @@ static bool enqueue_flight(struct execution *execution, struct stream *stream,
                     : next_task(execution) && !is_delegated ? CARGO_CHUNK
                     : execution_is_at_snapshot(execution)   ? CARGO_SNAPSHOT
                                                             : CARGO_NONE;
+    flight->has_tests = flight->cargo == CARGO_BURST && execution->bursts[region->index].rounds > 0;
     flight->is_brief = flight->cargo == CARGO_NONE;
     flight->enqueued_ms = clock_now_ms();
     flight->has_upload = is_first && memory->staged_literals;
@@ -391,11 +395,14 @@ bool execution_is_enqueued(const struct execution *execution)
     return execution->is_enqueued;
 }
 
-bool execution_land(struct execution *execution, const struct flight *flight, double *busy_ms,
+bool execution_land(struct execution *execution, struct flight *flight, double *busy_ms,
                     struct error *error)
 {
     if (!flight_await(flight, error))
         return false;
+    if (flight->has_tests)
+        flight->iterations =
+            bursts_land_rounds(&execution->bursts[flight->region->index], &execution->cursor);
     execution->has_results = flight->is_last;
     /* A launch's own chunks only stage its arrays. */
     bool is_only_copies =

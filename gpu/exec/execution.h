@@ -66,7 +66,7 @@ bool execution_enqueue(struct execution *execution, struct stream *stream, struc
 bool execution_is_enqueued(const struct execution *execution);
 
 /* Waits for the flight if it has not arrived. `busy_ms` is set to its cargo's time. */
-bool execution_land(struct execution *execution, const struct flight *flight, double *busy_ms,
+bool execution_land(struct execution *execution, struct flight *flight, double *busy_ms,
                     struct error *error);
 
 /* Whether its last flight has landed, even if with an alarm. */

@@ -21,6 +21,7 @@ struct flight {
     int task;                    /* of a chunk */
     const struct region *region; /* of its cargo */
     int64_t iterations;          /* of that, which it finishes */
+    bool has_tests;              /* of a burst, which may so end sooner */
 };
 
 /* Call flight_free even if it fails. */

@@ -74,7 +74,8 @@ bool reservation_acquire(struct reservation *memory, int64_t scratch_bytes, stru
 {
     const struct program *program = memory->program;
     struct device *device = memory->device;
-    int64_t result_bytes = memory->download_offsets[program->output_count] + has_condition(program);
+    int64_t result_bytes = memory->download_offsets[program->output_count] +
+                           has_condition(program) * (int64_t)sizeof(struct loop_tally);
     memory->account = account;
     if (acquire_values(memory, error) &&
         acquire_unless_empty(&memory->lent[0], device->memory, memory->lent_bytes[0], account,
@@ -258,4 +259,9 @@ bool reservation_check_alarms(const struct reservation *memory, const struct reg
 bool reservation_condition(const struct reservation *memory)
 {
     return *staged_output(memory, memory->program->output_count);
+}
+
+struct loop_tally *reservation_tally(const struct reservation *memory)
+{
+    return (struct loop_tally *)staged_output(memory, memory->program->output_count);
 }

@@ -58,3 +58,6 @@ const void *reservation_output(const struct reservation *memory, int output);
 bool reservation_check_alarms(const struct reservation *memory, const struct region *loop,
                               struct error *error);
 bool reservation_condition(const struct reservation *memory);
+
+/* In the place of a condition, for a loop that tests its own. */
+struct loop_tally *reservation_tally(const struct reservation *memory);

@@ -198,7 +198,7 @@ static void settle_ahead_of_landing(struct worker *worker, struct job *job)
 }
 
 /* Only the death of the context can fail it, and that ends the daemon. */
-static void land_trailing(struct job *job, const struct flight *flight)
+static void land_trailing(struct job *job, struct flight *flight)
 {
     execution_land(job->work.execution, flight, &(double){0}, &(struct error){0});
     job_set_arriving(job, false);

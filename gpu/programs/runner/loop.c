@@ -191,7 +191,7 @@ static bool land_oldest(void)
 {
     struct runner_reply *reply = &state.driver->reply;
     struct error error = {0};
-    const struct flight *flight = &state.flights[state.oldest];
+    struct flight *flight = &state.flights[state.oldest];
     state.oldest ^= 1;
     state.in_flight--;
     if (execution_land(state.execution, flight, &(double){0}, &error))
