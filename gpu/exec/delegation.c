@@ -19,24 +19,19 @@ struct delegation {
     int module_count;
 
     struct runner *runner;
+    struct seat seat;
     enum { PHASE_OFF, PHASE_LENT, PHASE_LOADING, PHASE_PAUSED, PHASE_RUNNING, PHASE_OVER } phase;
     bool has_news; /* a wait is over, and enqueue comes next */
     bool has_retried;
     double sent_ms;
 };
 
-/* One launch at a time keeps variables fresh, gives each step its own text, and makes textures. */
 static bool add_launch(struct delegation *delegation, const struct trial *trial)
 {
     const struct module *module = trial->module;
     struct runner_launch *launch = trial->launch;
-    if (module->has_state || launch->constant_count > 0 || trial->all->layout.has_pitches ||
-        memmem(module->cubin, module->cubin_bytes, "vprintf", strlen("vprintf")))
+    if (!trial_is_plain(trial))
         return false;
-    for (int i = 0; i < launch->argument_count; i++) {
-        if (launch->arguments[i].kind == PASS_TEXTURE)
-            return false;
-    }
     launch->module = 0;
     while (launch->module < delegation->module_count &&
            delegation->modules[launch->module]->id != module->id)
@@ -122,7 +117,7 @@ void delegation_destroy(struct delegation *delegation)
         return;
     if (delegation->runner && delegation->phase == PHASE_PAUSED)
         runner_abort(delegation->runner, &(struct error){0});
-    runner_release(delegation->runner);
+    runner_release(delegation->runner, &delegation->seat);
 }
 
 /* The runner hands the loop back for each snapshot. */
@@ -145,9 +140,11 @@ static enum progress prepare_runner(struct delegation *delegation, struct error 
 {
     const struct reservation *memory = delegation->loan.memory;
     if (!delegation->runner)
-        delegation->runner = runner_claim(memory->device->runners, memory->account);
-    return delegation->runner ? runner_prepare(delegation->runner, memory->account, error)
-                              : PROGRESS_PENDING;
+        delegation->runner =
+            runner_claim(memory->device->runners, memory->account, &delegation->seat);
+    return delegation->runner
+               ? runner_prepare(delegation->runner, &delegation->seat, memory->account, error)
+               : PROGRESS_PENDING;
 }
 
 static void send_loop(struct delegation *delegation, struct error *error)
@@ -158,7 +155,7 @@ static void send_loop(struct delegation *delegation, struct error *error)
     if (text.failed) {
         error_set_host_memory(error);
     } else {
-        runner_send(delegation->runner,
+        runner_send(delegation->runner, &delegation->seat,
                     &(struct runner_request){ORDER_LOOP, delegation->loan.areas,
                                              delegation->loan.area_count, delegation->modules,
                                              delegation->module_count, .loop = &text});
@@ -170,7 +167,7 @@ static void send_loop(struct delegation *delegation, struct error *error)
 static void send_turn(struct delegation *delegation)
 {
     bool must_yield = runner_should_yield(delegation->runner);
-    runner_send(delegation->runner,
+    runner_send(delegation->runner, &delegation->seat,
                 &(struct runner_request){must_yield ? ORDER_YIELD : ORDER_GO_ON});
     delegation->phase = PHASE_RUNNING;
     delegation->sent_ms = clock_now_ms();
@@ -247,7 +244,8 @@ static bool await_reply(struct delegation *delegation, double *busy_ms, int64_t 
 {
     if (error_is_set(error))
         runner_abort(delegation->runner, error);
-    const struct runner_reply *reply = runner_finish(delegation->runner);
+    const struct runner_reply *reply =
+        runner_finish(delegation->runner, &delegation->seat, busy_ms);
     if (!reply)
         return false;
     bool has_failed = error_is_set(&reply->error);
@@ -261,7 +259,6 @@ static bool await_reply(struct delegation *delegation, double *busy_ms, int64_t 
         send_turn(delegation);
         return false;
     }
-    *busy_ms = delegation->phase == PHASE_RUNNING ? clock_now_ms() - delegation->sent_ms : 0;
     if (!has_failed)
         record_turn(delegation, reply);
     else if (reply->loop.has_alarm)
@@ -300,16 +297,13 @@ bool delegation_enqueue(struct delegation *delegation, struct stream *stream, st
     delegation->has_news = false;
     if (delegation->phase == PHASE_OFF) {
         delegation->phase = PHASE_LENT;
-        for (int area = 0; area < STAGING_AREAS; area++) {
-            if (!block_scrub_for(runner_staging(delegation->runner, area),
-                                 delegation->loan.memory->program->lender, stream, error))
-                return false;
-        }
-        return loan_begin(&delegation->loan, &delegation->description, stream, error);
+        return runner_scrub(delegation->runner, delegation->loan.memory->program->lender, stream,
+                            error) &&
+               loan_begin(&delegation->loan, &delegation->description, stream, error);
     }
     if (delegation->phase != PHASE_OVER)
         return true;
-    runner_release(delegation->runner);
+    runner_release(delegation->runner, &delegation->seat);
     delegation->runner = NULL;
     delegation->phase = PHASE_OFF;
     delegation->has_retried = false;

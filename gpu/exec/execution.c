@@ -7,6 +7,7 @@
 #include "gpu/exec/burst.h"
 #include "gpu/exec/delegation.h"
 #include "gpu/runner/launch_task.h"
+#include "gpu/runner/trial.h"
 
 /* In the units of formula_cost: some tens of microseconds on a GPU. */
 #define BRIEF_COST 1e7
@@ -22,6 +23,8 @@ struct execution {
     int compiled;                  /* the tasks before this one need no compile */
     struct delegation *delegation; /* NULL if no loop goes to a runner */
     struct array *const *copies;   /* for snapshots */
+    int launch_count;
+    const struct trial *last_launch;
     int alarm_count;
     int flights_unchecked; /* since the alarms were downloaded */
 
@@ -55,6 +58,8 @@ static bool prepare_tasks(struct execution *execution, struct error *error)
             prepared = execution->tasks[i] = aside_prepare(prepared, error);
         if (!prepared)
             return false;
+        execution->launch_count += task->kind == TASK_LAUNCH;
+        execution->last_launch = task->kind == TASK_LAUNCH ? task->trial : execution->last_launch;
         execution->most_chunks +=
             (double)prepared->chunking.chunks * region_most_runs(task->region);
     }
@@ -249,6 +254,18 @@ bool execution_poll(struct execution *execution, double *busy_ms, struct error *
 bool execution_waits_aside(const struct execution *execution)
 {
     return next_task(execution) && next_task(execution)->runs_aside;
+}
+
+bool execution_can_be_batched(const struct execution *execution)
+{
+    return execution->launch_count == 1 && execution->last_launch->can_be_batched &&
+           execution->cursor.passes == 1 && execution->program->loop_count == 0;
+}
+
+bool execution_is_batched(const struct execution *execution)
+{
+    return execution_can_be_batched(execution) && next_task(execution) &&
+           launch_task_is_staged(next_task(execution));
 }
 
 bool execution_is_at_snapshot(const struct execution *execution)

@@ -50,6 +50,11 @@ bool execution_poll(struct execution *execution, double *busy_ms, struct error *
 /* Whether that wait is for a library, which cannot be made to give up in mid-call. */
 bool execution_waits_aside(const struct execution *execution);
 
+/* Whether it has just one launch, which can run in a batch with other jobs'; and has staged that.
+ */
+bool execution_can_be_batched(const struct execution *execution);
+bool execution_is_batched(const struct execution *execution);
+
 /*
  * Whether the next flight takes a snapshot. Before it, give a list that has, at the index of each
  * output to be copied, an array with a block. With no list, nothing is copied.

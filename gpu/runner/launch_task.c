@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/base/clock.h"
 #include "gpu/base/median.h"
 #include "gpu/runner/trial.h"
 
@@ -12,15 +11,15 @@ struct launch_task {
     struct runners *runners;
     struct trial *trial;
     struct runner *runner;
+    struct seat seat;
     struct block *staging[STAGING_AREAS]; /* held until our copies are over */
-    enum { PHASE_PREPARING, PHASE_STAGED, PHASE_RUNNING } phase;
-    double sent_ms;
+    bool is_staged;
     bool has_retried;
 };
 
 static void release_runner(struct launch_task *launch)
 {
-    runner_release(launch->runner);
+    runner_release(launch->runner, &launch->seat);
     launch->runner = NULL;
 }
 
@@ -33,12 +32,20 @@ static void destroy(struct prepared_task *prepared)
     free(launch);
 }
 
-static bool await_runner(struct launch_task *launch, struct account *account, struct error *error)
+static bool await_runner(struct launch_task *launch, const struct chunk_context *context,
+                         struct error *error)
 {
-    if (!launch->runner)
-        launch->runner = runner_claim(launch->runners, account);
+    const struct trial *trial = launch->trial;
+    if (!launch->runner) {
+        launch->seat =
+            (struct seat){trial->can_be_batched ? trial->module->id : 0, context->lender};
+        launch->runner = runner_claim(launch->runners, context->account, &launch->seat);
+    }
     enum progress progress =
-        launch->runner ? runner_prepare(launch->runner, account, error) : PROGRESS_PENDING;
+        !launch->runner ? PROGRESS_PENDING
+        : launch->seat.has_joined
+            ? PROGRESS_DONE
+            : runner_prepare(launch->runner, &launch->seat, context->account, error);
     for (int area = 0; progress == PROGRESS_DONE && area < STAGING_AREAS; area++) {
         block_release(launch->staging[area]); /* of the last iteration */
         launch->staging[area] = block_retain(runner_staging(launch->runner, area));
@@ -46,7 +53,7 @@ static bool await_runner(struct launch_task *launch, struct account *account, st
     return progress != PROGRESS_PENDING;
 }
 
-static void send_launch(struct launch_task *launch, const struct chunk_context *context)
+static bool send_launch(struct launch_task *launch, const struct chunk_context *context)
 {
     const struct trial *trial = launch->trial;
     const struct layout *layout = &trial->all->layout;
@@ -56,11 +63,11 @@ static void send_launch(struct launch_task *launch, const struct chunk_context *
                                         layout->areas[i].is_writable};
     launch_set_iteration(trial->launch, context->iteration);
     const struct module *module = trial->module;
-    runner_send(launch->runner, &(struct runner_request){ORDER_LAUNCH, areas + STAGING_AREAS,
-                                                         layout->area_count - STAGING_AREAS,
-                                                         &module, 1, trial->launch});
-    launch->phase = PHASE_RUNNING;
-    launch->sent_ms = clock_now_ms();
+    return runner_send(
+        launch->runner, &launch->seat,
+        &(struct runner_request){trial->can_be_batched ? ORDER_BATCHED_LAUNCH : ORDER_LAUNCH,
+                                 areas + STAGING_AREAS, layout->area_count - STAGING_AREAS, &module,
+                                 1, trial->launch});
 }
 
 static void record(struct launch_task *launch, const struct runner_reply *reply,
@@ -68,7 +75,6 @@ static void record(struct launch_task *launch, const struct runner_reply *reply,
 {
     struct trial *trial = launch->trial;
     struct trials *all = trial->all;
-    away->busy_ms = clock_now_ms() - launch->sent_ms;
     all->unfinished -= all->unfinished > 0;
     trial->has_succeeded = !error_is_set(&reply->error);
     if (trial->has_succeeded) {
@@ -92,33 +98,43 @@ static bool poll_launch(struct prepared_task *prepared, const struct chunk_conte
                         struct outside_work *away, struct error *error)
 {
     struct launch_task *launch = (struct launch_task *)prepared;
-    if (error_is_set(error) && launch->phase != PHASE_RUNNING)
+    bool is_running = launch->is_staged && runner_owes_reply(launch->runner, &launch->seat);
+    if (error_is_set(error) && !is_running) {
+        release_runner(launch);
         return true;
-    if (launch->phase == PHASE_PREPARING)
-        return await_runner(launch, context->account, error);
-    if (launch->phase == PHASE_STAGED) {
-        /* It is ready already, unless this is a second try. */
-        enum progress progress = runner_prepare(launch->runner, context->account, error);
-        if (progress != PROGRESS_DONE)
+    }
+    if (!launch->is_staged)
+        return await_runner(launch, context, error);
+    if (!is_running) {
+        enum progress progress =
+            runner_prepare(launch->runner, &launch->seat, context->account, error);
+        if (progress != PROGRESS_DONE || !send_launch(launch, context))
             return progress == PROGRESS_FAILED;
-        send_launch(launch, context);
     }
     if (error_is_set(error))
         runner_abort(launch->runner, error);
 
-    const struct runner_reply *reply = runner_finish(launch->runner);
+    const struct runner_reply *reply = runner_finish(launch->runner, &launch->seat, &away->busy_ms);
     if (!reply)
         return false;
     if (runner_missed_launch(launch->runner) && !launch->has_retried) {
         launch->has_retried = true;
-        launch->phase = PHASE_STAGED;
         return false;
     }
     record(launch, reply, away);
+    if (launch->trial->can_be_batched)
+        release_runner(launch);
     const struct trials *all = launch->trial->all;
     if (all->is_sweep ? !all->published && all->unfinished == 0 : !launch->trial->has_succeeded)
         error_adopt(error, &all->items[0].error);
     return true;
+}
+
+static char *staging_address(const struct launch_task *launch, int area)
+{
+    return launch->trial->can_be_batched ? launch->staging[AREA_SEATS]->address +
+                                               seat_number(&launch->seat) * RUNNER_SEAT_BYTES
+                                         : launch->staging[area]->address;
 }
 
 static bool copy_staged(const struct launch_task *launch, const struct chunk_context *context,
@@ -131,7 +147,7 @@ static bool copy_staged(const struct launch_task *launch, const struct chunk_con
         if (copy->is_output != is_output)
             continue;
         int area = copy->place.area;
-        char *base = area < STAGING_AREAS ? launch->staging[area]->address
+        char *base = area < STAGING_AREAS ? staging_address(launch, area)
                                           : context->values[layout->areas[area].value];
         struct rows there = {base + copy->place.offset, copy->pitch_bytes};
         struct rows here = {context->values[copy->value], copy->row_bytes};
@@ -150,14 +166,35 @@ static bool poison_inputs(const struct launch_task *launch, const struct chunk_c
 {
     struct backend *backend = launch->base.backend;
     const struct layout *layout = &launch->trial->all->layout;
+    if (launch->trial->can_be_batched)
+        return backend->functions->fill(backend, context->stream,
+                                        &(struct mapping){MEMORY_DEVICE, RUNNER_SEAT_BYTES,
+                                                          staging_address(launch, AREA_SEATS)},
+                                        RUNNER_INPUT_POISON, error);
     for (int area = 0; area < layout->area_count; area++) {
-        if (area == AREA_STAGED_OUTPUTS || layout->areas[area].is_writable)
+        if (area == AREA_STAGED_OUTPUTS || area == AREA_SEATS || layout->areas[area].is_writable)
             continue;
         const struct block *block = area < STAGING_AREAS
                                         ? launch->staging[area]
                                         : context->blocks[layout->areas[area].value];
         if (!runner_poison_input(backend, block, layout->areas[area].used_bytes, context->stream,
                                  error))
+            return false;
+    }
+    return true;
+}
+
+static bool copy_echoes(const struct launch_task *launch, const struct chunk_context *context,
+                        struct error *error)
+{
+    struct backend *backend = launch->base.backend;
+    const struct trial *trial = launch->trial;
+    for (const struct runner_argument *argument = trial->launch->arguments;
+         argument < trial->launch->arguments + trial->launch->argument_count; argument++) {
+        if (argument->is_echoed && argument->bytes > 0 &&
+            !backend->functions->copy(backend, context->stream,
+                                      context->values[argument->program_value],
+                                      trial->echo + argument->echo_offset, argument->bytes, error))
             return false;
     }
     return true;
@@ -182,21 +219,15 @@ static bool enqueue_launch(struct prepared_task *prepared, const struct chunk_co
 {
     struct launch_task *launch = (struct launch_task *)prepared;
     const struct trial *trial = launch->trial;
-    if (launch->phase == PHASE_PREPARING) {
-        launch->phase = PHASE_STAGED;
-        prepared->is_waiting = true;
-        /* The inputs' area is poisoned anyway, but a loop that comes next must know who had it. */
-        return block_scrub_for(launch->staging[AREA_STAGED_INPUTS], context->lender,
-                               context->stream, error) &&
-               poison_inputs(launch, context, error) &&
-               block_scrub_for(launch->staging[AREA_STAGED_OUTPUTS], context->lender,
-                               context->stream, error) &&
-               copy_staged(launch, context, false, error);
+    if (!launch->is_staged) {
+        launch->is_staged = prepared->is_waiting = true;
+        return (launch->seat.has_joined ||
+                runner_scrub(launch->runner, context->lender, context->stream, error)) &&
+               poison_inputs(launch, context, error) && copy_staged(launch, context, false, error);
     }
     /* The next launch's copies queue behind ours, so it may have the runner at once. */
     release_runner(launch);
-    launch->phase = PHASE_PREPARING;
-    launch->has_retried = false;
+    launch->is_staged = launch->has_retried = false;
     prepared->is_waiting = true;
     struct backend *backend = prepared->backend;
     if (trial->all->picks_best &&
@@ -204,6 +235,8 @@ static bool enqueue_launch(struct prepared_task *prepared, const struct chunk_co
                                   context->values[trial->all->layout.time_value], &trial->median_ms,
                                   sizeof trial->median_ms, error))
         return false;
+    if (trial->can_be_batched)
+        return copy_echoes(launch, context, error);
     return !trial->has_succeeded ||
            (copy_staged(launch, context, true, error) &&
             (trial->all->published != trial || keep_outputs(launch, context, error)));
@@ -223,4 +256,9 @@ struct prepared_task *launch_task_prepare(struct backend *backend, struct runner
     launch->runners = runners;
     launch->trial = task->trial;
     return &launch->base;
+}
+
+bool launch_task_is_staged(const struct prepared_task *prepared)
+{
+    return prepared->functions == &functions && ((const struct launch_task *)prepared)->is_staged;
 }

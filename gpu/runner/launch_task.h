@@ -11,3 +11,6 @@
 
 struct prepared_task *launch_task_prepare(struct backend *backend, struct runners *runners,
                                           const struct task *task, struct error *error);
+
+/* Whether it is a launch that has its runner, and has queued the copies of its inputs. */
+bool launch_task_is_staged(const struct prepared_task *prepared);

@@ -1,7 +1,7 @@
 /*
  * What the daemon and a runner say to each other, one packet at a time.
  *
- *     daemon   a header with the two staging areas
+ *     daemon   a header with the staging areas
  *     runner   a reply, once its context is up
  *     daemon   a header with a launch's other areas and perhaps its cubin, then the launch
  *     runner   a reply, once it has unmapped those areas
@@ -13,6 +13,8 @@
  *     daemon   a header that tells it to go on
  *     runner   a reply, after a turn; and so on. Before the last, it unmaps the areas
  *
+ * The launches of a batch have no other areas. The daemon may send several before the first reply.
+ *
  * Areas, cubins and descriptions travel as descriptors, in that order. After a failure a runner
  * exits.
  */
@@ -22,6 +24,7 @@
 #include <sys/uio.h>
 
 #include "gpu/array/dtype.h"
+#include "gpu/base/macros.h"
 #include "gpu/runner/module.h"
 
 #define RUNNER_PROGRAM "gpujobd-runner"
@@ -32,17 +35,19 @@
 #define LAUNCH_MAX_VALUE_BYTES 32 /* a double4 */
 /* The grid's three, the block's three, and the bytes of shared memory. */
 #define LAUNCH_EXTENTS 7
-/* An inout takes two, and there are two for staging and two for what overflows those. */
-#define RUNNER_MAX_AREAS (2 * LAUNCH_MAX_ARGUMENTS + LAUNCH_MAX_CONSTANTS + 4)
+/* An inout takes two, and two more take what overflows the staging areas. */
+#define RUNNER_MAX_AREAS (2 * LAUNCH_MAX_ARGUMENTS + LAUNCH_MAX_CONSTANTS + STAGING_AREAS + 2)
 #define RUNNER_MODULE_SLOTS 16
 #define RUNNER_ECHO_BYTES 4096
 /* How long a loop runs before the runner asks the daemon whether it may go on. */
 #define RUNNER_TURN_MS 50
 /* Arrays that share an area have this much poison on each side. */
 #define RUNNER_GAP_BYTES 32768
+/* For the staged inputs of each launch in a batch, with their gaps. */
+#define RUNNER_SEAT_BYTES (384 * KIB)
 
-/* Device memory that the runner has mapped. The first two stay mapped for its whole life. */
-enum { AREA_STAGED_INPUTS, AREA_STAGED_OUTPUTS, STAGING_AREAS };
+/* Device memory that the runner has mapped. These stay mapped for its whole life. */
+enum { AREA_STAGED_INPUTS, AREA_STAGED_OUTPUTS, AREA_SEATS, STAGING_AREAS };
 
 struct place {
     int area;
@@ -53,6 +58,7 @@ struct runner_header {
     enum runner_order {
         ORDER_START,
         ORDER_LAUNCH,
+        ORDER_BATCHED_LAUNCH, /* its staged inputs are in its seat, and its outputs are echoed */
         ORDER_LOOP,
         ORDER_GO_ON,
         ORDER_YIELD, /* go on to the end of an iteration, and leave the loop there */
@@ -69,6 +75,7 @@ struct runner_header {
     } modules[RUNNER_MODULE_SLOTS];
     bool keeps_module;
     int64_t loop_bytes;
+    int seat;
 };
 
 enum texture_address { TEXTURE_CLAMP, TEXTURE_WRAP, TEXTURE_MIRROR, TEXTURE_BORDER };
@@ -143,6 +150,7 @@ struct runner_launch {
     int struct_bytes;
     int argument_count;
     int constant_count;
+    /* What is unused at the end is not sent. */
     struct runner_argument arguments[LAUNCH_MAX_ARGUMENTS];
     struct runner_constant constants[LAUNCH_MAX_CONSTANTS];
     unsigned char structs[STRUCT_MAX_BYTES]; /* with the members that never change */

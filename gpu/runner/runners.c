@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,12 +24,18 @@
 #define TENURE_MS 1e3
 /* One that has been idle for longer is not between two launches of a job. */
 #define PAUSE_MS 20
-/* As a float of any width it is NaN, and as an integer -1. */
-#define INPUT_POISON 0xff
+/* A kernel may be batched after a launch this short. Those of a batch that takes longer run alone.
+ */
+#define BRIEF_MS 1.0
+#define MAX_BATCH_MS 1e3
+
+static const int64_t staging_bytes[STAGING_AREAS] = {RUNNER_STAGING_BYTES, RUNNER_STAGING_BYTES,
+                                                     BATCH_SEATS *RUNNER_SEAT_BYTES};
 
 struct runner {
     struct runners *pool;
-    bool is_claimed; /* under the pool's lock, as is the next */
+    struct launch_batch
+        batch; /* its seats are taken and left under the pool's lock, as is the next */
     double idle_since_ms;
     _Atomic double tenure_end_ms;
     struct account *_Atomic account; /* NULL while the place is free */
@@ -38,6 +45,7 @@ struct runner {
     struct child child;
     enum { RUNNER_OFF, RUNNER_IDLE, RUNNER_STARTING, RUNNER_LAUNCHING, RUNNER_DYING } state;
     double deadline_ms;
+    double busy_since_ms;
     uint64_t modules[RUNNER_MODULE_SLOTS];
     int next_slot;
     bool was_unread;
@@ -62,7 +70,8 @@ struct runner_census runners_census(const struct runners *runners)
                                   runners->restarted};
 }
 
-struct runner *runner_claim(struct runners *runners, const struct account *account)
+struct runner *runner_claim(struct runners *runners, const struct account *account,
+                            struct seat *seat)
 {
     struct runner *best = NULL;
     bool has_own = false;
@@ -72,16 +81,18 @@ struct runner *runner_claim(struct runners *runners, const struct account *accou
          runner++) {
         if (runner->account == account) {
             has_own = true;
-            best = runner->is_claimed ? NULL : runner;
+            bool may_join = batch_admits(&runner->batch, seat) && !runner_should_yield(runner);
+            best = !runner->batch.taken || may_join ? runner : NULL;
             break;
         }
-        bool is_free = !runner->is_claimed && (!runner->account || now_ms > runner->tenure_end_ms ||
-                                               now_ms - runner->idle_since_ms > PAUSE_MS);
+        bool is_free =
+            !runner->batch.taken && (!runner->account || now_ms > runner->tenure_end_ms ||
+                                     now_ms - runner->idle_since_ms > PAUSE_MS);
         if (is_free && (!best || runner->idle_since_ms < best->idle_since_ms))
             best = runner;
     }
     if (best)
-        best->is_claimed = true;
+        batch_enter(&best->batch, seat);
     else if (!has_own)
         runners->refused_ms = now_ms;
     pthread_mutex_unlock(&runners->lock);
@@ -94,13 +105,14 @@ bool runner_should_yield(const struct runner *runner)
     return now_ms - runner->pool->refused_ms < WANTED_MS && now_ms > runner->tenure_end_ms;
 }
 
-void runner_release(struct runner *runner)
+void runner_release(struct runner *runner, const struct seat *seat)
 {
     if (!runner)
         return;
     pthread_mutex_lock(&runner->pool->lock);
-    assert(runner->is_claimed && runner->state != RUNNER_LAUNCHING);
-    runner->is_claimed = false;
+    assert(runner->batch.taken & seat_bit(seat));
+    runner->batch.taken &= ~seat_bit(seat);
+    assert(runner->batch.taken || runner->state != RUNNER_LAUNCHING);
     runner->idle_since_ms = runner->account ? clock_now_ms() : 0;
     pthread_mutex_unlock(&runner->pool->lock);
 }
@@ -146,6 +158,7 @@ static bool vacate(struct runner *runner, bool may_block)
         runner->staging[area] = NULL;
     }
     runner->account = NULL;
+    runner->batch.is_brief = false;
     allocator_refund(runner->pool->memory, context_bytes(runner->pool), account);
     return true;
 }
@@ -155,14 +168,16 @@ static void end_idle(struct runners *runners, const struct account *account, dou
     for (struct runner *runner = runners->places; runner < runners->places + runners->options.limit;
          runner++) {
         pthread_mutex_lock(&runners->lock);
-        bool is_stale = runner->account && !runner->is_claimed &&
+        bool is_stale = runner->account && !runner->batch.taken &&
                         (!account || runner->account == account) &&
                         clock_now_ms() - runner->idle_since_ms >= idle_ms;
-        runner->is_claimed |= is_stale;
+        struct seat seat = {0};
+        if (is_stale)
+            batch_enter(&runner->batch, &seat);
         pthread_mutex_unlock(&runners->lock);
         if (is_stale) {
             vacate(runner, true);
-            runner_release(runner);
+            runner_release(runner, &seat);
         }
     }
 }
@@ -183,7 +198,10 @@ int64_t runners_bytes_to_start(const struct runners *runners, const struct accou
         if (runners->places[i].account == account)
             return 0;
     }
-    return context_bytes(runners) + STAGING_AREAS * RUNNER_STAGING_BYTES;
+    int64_t bytes = context_bytes(runners);
+    for (int area = 0; area < STAGING_AREAS; area++)
+        bytes += staging_bytes[area];
+    return bytes;
 }
 
 struct runners *runners_create(struct backend *backend, struct allocator *memory,
@@ -224,7 +242,7 @@ static bool occupy(struct runner *runner, struct account *account, struct error 
         error_set(error, ERROR_INTERNAL, "cannot make a file for a kernel's output: %s",
                   strerror(errno));
     for (int area = 0; area < STAGING_AREAS; area++)
-        runner->staging[area] = allocator_acquire(memory, RUNNER_STAGING_BYTES, account, error);
+        runner->staging[area] = allocator_acquire(memory, staging_bytes[area], account, error);
     if (error_is_set(error))
         vacate(runner, true);
     return runner->account;
@@ -279,12 +297,21 @@ static bool choose_slot(struct runner *runner, const struct runner_request *requ
     return header->modules[index].cubin_bytes > 0;
 }
 
-static void send_packet(struct runner *runner, const struct runner_request *request)
+static size_t used_bytes(const struct runner_launch *launch)
+{
+    return launch->constant_count || launch->struct_bytes
+               ? sizeof *launch
+               : offsetof(struct runner_launch, arguments) +
+                     (size_t)launch->argument_count * sizeof *launch->arguments;
+}
+
+/* False if the socket is full of a batch's earlier launches. */
+static bool send_packet(struct runner *runner, const struct runner_request *request, int seat)
 {
     struct error error = {0};
     const struct runner_launch *launch = request->launch;
     struct runner_header header = {request->order, request->area_count,
-                                   .module_count = request->module_count};
+                                   .module_count = request->module_count, .seat = seat};
     struct descriptors descriptors = {0};
     bool ok = true;
     for (int i = 0; ok && i < request->area_count; i++) {
@@ -306,13 +333,15 @@ static void send_packet(struct runner *runner, const struct runner_request *requ
     }
 
     struct iovec parts[] = {{&header, sizeof header},
-                            {(void *)launch, launch ? sizeof *launch : 0}};
+                            {(void *)launch, launch ? used_bytes(launch) : 0}};
     runner->was_unread = ok && !packet_send(runner->child.socket, parts, 2, &descriptors);
-    if (runner->was_unread)
+    bool is_full = runner->was_unread && errno == EAGAIN && runner->batch.sent;
+    if (runner->was_unread && !is_full)
         error_set(&error, ERROR_UNAVAILABLE, "the kernel's runner has gone: %s", strerror(errno));
     descriptors_close(&descriptors);
     if (error_is_set(&error))
         runner_abort(runner, &error);
+    return !is_full;
 }
 
 static bool start(struct runner *runner, struct error *error)
@@ -331,8 +360,9 @@ static bool start(struct runner *runner, struct error *error)
     runner->state = RUNNER_STARTING;
     runner->deadline_ms = clock_now_ms() + MAX_START_MS;
     struct runner_area areas[STAGING_AREAS] = {{runner->staging[AREA_STAGED_INPUTS]},
-                                               {runner->staging[AREA_STAGED_OUTPUTS], true}};
-    send_packet(runner, &(struct runner_request){ORDER_START, areas, STAGING_AREAS});
+                                               {runner->staging[AREA_STAGED_OUTPUTS], true},
+                                               {runner->staging[AREA_SEATS]}};
+    send_packet(runner, &(struct runner_request){ORDER_START, areas, STAGING_AREAS}, 0);
     return true;
 }
 
@@ -369,7 +399,7 @@ static void listen_for_reply(struct runner *runner)
         runner_abort(runner, &error);
 }
 
-const struct runner_reply *runner_finish(struct runner *runner)
+static const struct runner_reply *collect_reply(struct runner *runner)
 {
     if (runner->state == RUNNER_STARTING || runner->state == RUNNER_LAUNCHING)
         listen_for_reply(runner);
@@ -378,8 +408,53 @@ const struct runner_reply *runner_finish(struct runner *runner)
     return runner->state == RUNNER_OFF || runner->state == RUNNER_IDLE ? &runner->reply : NULL;
 }
 
-enum progress runner_prepare(struct runner *runner, struct account *account, struct error *error)
+static void set_launch_deadline(struct runner *runner)
 {
+    double limit_ms = runner->pool->options.max_launch_ms;
+    bool is_shared = __builtin_popcount(runner->batch.sent) > 1;
+    runner->deadline_ms =
+        runner->busy_since_ms + (is_shared ? fmin(limit_ms, MAX_BATCH_MS) : limit_ms);
+}
+
+bool runner_owes_reply(const struct runner *runner, const struct seat *seat)
+{
+    return runner->batch.sent & seat_bit(seat);
+}
+
+const struct runner_reply *runner_finish(struct runner *runner, const struct seat *seat,
+                                         double *busy_ms)
+{
+    struct launch_batch *batch = &runner->batch;
+    bool may_listen = runner->state != RUNNER_LAUNCHING || !batch_ahead_of(batch, seat);
+    const struct runner_reply *reply =
+        runner_owes_reply(runner, seat) && may_listen ? collect_reply(runner) : NULL;
+    if (!reply)
+        return NULL;
+    bool has_failed = error_is_set(&reply->error);
+    batch->is_brief = !has_failed && reply->passes_ms[0] < BRIEF_MS;
+    if (has_failed && batch->sent != seat_bit(seat)) {
+        struct buffer nobodys = {0};
+        runner_take_output(runner, &nobodys);
+        buffer_free(&nobodys);
+        batch->suspects |= batch->sent;
+        batch->sent = 0;
+        return NULL;
+    }
+    batch->sent &= ~seat_bit(seat);
+    *busy_ms = clock_now_ms() - runner->busy_since_ms;
+    runner->busy_since_ms += *busy_ms;
+    runner->state = batch->sent ? RUNNER_LAUNCHING : runner->state;
+    set_launch_deadline(runner);
+    return reply;
+}
+
+enum progress runner_prepare(struct runner *runner, const struct seat *seat,
+                             struct account *account, struct error *error)
+{
+    if (batch_ahead_of(&runner->batch, seat))
+        return runner->state == RUNNER_LAUNCHING && batch_lets_follow(&runner->batch, seat)
+                   ? PROGRESS_DONE
+                   : PROGRESS_PENDING;
     assert(runner->state != RUNNER_LAUNCHING);
     bool was_theirs = runner->account == account;
     if (!was_theirs) {
@@ -394,7 +469,7 @@ enum progress runner_prepare(struct runner *runner, struct account *account, str
         runner->pool->restarted += was_theirs;
     }
 
-    const struct runner_reply *reply = runner_finish(runner);
+    const struct runner_reply *reply = collect_reply(runner);
     if (runner->state == RUNNER_IDLE)
         return PROGRESS_DONE;
     if (!reply || !error_is_set(&reply->error))
@@ -408,20 +483,35 @@ struct block *runner_staging(const struct runner *runner, int area)
     return runner->staging[area];
 }
 
-void runner_send(struct runner *runner, const struct runner_request *request)
+bool runner_scrub(const struct runner *runner, uint64_t lender, struct stream *stream,
+                  struct error *error)
 {
-    double limit_ms = runner->pool->options.max_launch_ms;
-    assert(runner->state == RUNNER_IDLE);
+    bool ok = true;
+    for (int area = 0; ok && area < STAGING_AREAS; area++)
+        ok = block_scrub_for(runner->staging[area], lender, stream, error);
+    return ok;
+}
+
+bool runner_send(struct runner *runner, const struct seat *seat,
+                 const struct runner_request *request)
+{
+    assert(runner->state == (runner->batch.sent ? RUNNER_LAUNCHING : RUNNER_IDLE));
     assert(request->area_count <= RUNNER_MAX_AREAS - STAGING_AREAS);
     runner->state = RUNNER_LAUNCHING;
-    runner->deadline_ms =
-        clock_now_ms() + (request->order == ORDER_LAUNCH ? limit_ms
-                          : request->order == ORDER_LOOP ? MAX_START_MS
-                                                         : limit_ms + RUNNER_TURN_MS);
     runner->reply.is_illegal_address = false;
     runner->reply.overrun.bytes = 0;
     runner->reply.loop = (struct loop_progress){.failed_task = -1};
-    send_packet(runner, request);
+    if (!runner->batch.sent)
+        runner->busy_since_ms = clock_now_ms();
+    if (!send_packet(runner, request, seat_number(seat)))
+        return false;
+    runner->batch.sent |= seat_bit(seat);
+    set_launch_deadline(runner);
+    if (request->order == ORDER_LOOP)
+        runner->deadline_ms = runner->busy_since_ms + MAX_START_MS;
+    else if (!request->launch)
+        runner->deadline_ms += RUNNER_TURN_MS;
+    return true;
 }
 
 bool runner_poison_input(struct backend *backend, const struct block *block, int64_t used_bytes,
@@ -429,7 +519,8 @@ bool runner_poison_input(struct backend *backend, const struct block *block, int
 {
     struct mapping rest = {MEMORY_DEVICE, block_bytes(block) - used_bytes,
                            block->address + used_bytes};
-    return rest.bytes == 0 || backend->functions->fill(backend, stream, &rest, INPUT_POISON, error);
+    return rest.bytes == 0 ||
+           backend->functions->fill(backend, stream, &rest, RUNNER_INPUT_POISON, error);
 }
 
 bool runner_missed_launch(const struct runner *runner)

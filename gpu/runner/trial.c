@@ -4,8 +4,19 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "gpu/runner/runners.h"
+
+bool trial_is_plain(const struct trial *trial)
+{
+    const struct module *module = trial->module;
+    const struct runner_launch *launch = trial->launch;
+    bool is = !module->has_state && launch->constant_count == 0 && !trial->all->layout.has_pitches;
+    for (int i = 0; i < launch->argument_count; i++)
+        is &= launch->arguments[i].kind != PASS_TEXTURE;
+    return is && !memmem(module->cubin, module->cubin_bytes, "vprintf", strlen("vprintf"));
+}
 
 void trial_take_output(struct trial *trial, struct runner *runner)
 {

@@ -55,6 +55,8 @@ struct trial {
     struct runner_launch *launch;
     struct error error; /* from compiling it, checking it, or running it */
 
+    bool can_be_batched; /* see batch.h */
+
     bool has_succeeded;
     double occupancy;
     double *passes_ms; /* with as much room again, to sort them in */
@@ -75,6 +77,10 @@ struct trials {
     const struct trial *published; /* the first to succeed, until the best is known */
     int unfinished;                /* trials that have a task, and have never run */
 };
+
+/* Whether it needs nothing that only a launch on its own has: variables, text, pitches or textures.
+ */
+bool trial_is_plain(const struct trial *trial);
 
 struct runner;
 

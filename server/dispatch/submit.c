@@ -156,6 +156,7 @@ static bool enqueue(struct server *server, struct job *job, struct error *error)
         if (work->program.values[i].array)
             work->inputs[work->input_count++] = work->program.values[i].array;
     }
+    work->may_start_early = execution_can_be_batched(work->execution) && !work->predecessor_count;
     job->literal_bytes = program_literal_bytes(&work->program);
     job->host_bytes = work_host_bytes(work);
     if (summary_write(job, error) && add_outputs(server, job, error) &&

@@ -300,19 +300,20 @@ static void poll_parked(struct worker *worker)
         if (!wait_is_over(worker, job))
             continue;
         TAILQ_REMOVE(&worker->parked, job, work.parked_link);
-        job->work.is_parked = false;
+        job->work.is_parked = job->work.is_batched = false;
         queue_set_runnable(worker->queue, job, true);
         settle_if_done(worker, job);
     }
 }
 
-/* Its line waits with it, and the other lines go on. */
+/* Its line waits with it, but for jobs that can join its batch. The other lines go on. */
 static void park(struct worker *worker, struct job *job)
 {
     assert(!job->work.is_parked);
     queue_set_runnable(worker->queue, job, false);
     TAILQ_INSERT_TAIL(&worker->parked, job, work.parked_link);
     job->work.is_parked = true;
+    job->work.is_batched = execution_is_batched(job->work.execution);
 }
 
 /* What a runner would take that the job has yet to start. */
@@ -388,6 +389,9 @@ static bool take_memory(struct worker *worker, struct job *job)
 {
     if (job->work.has_memory || reserve_at_once(worker, &job->work))
         return true;
+    job->work.may_start_early = false;
+    if (job->work.is_early)
+        return false;
     while (worker->count > 0)
         land_oldest(worker);
     pool_await_idle(worker->publisher);

@@ -35,6 +35,9 @@ struct work {
     bool is_trailing; /* the job has finished ahead of its last flight, which holds the work */
     bool is_parked;   /* waiting for a runner, its loop's condition, or a dying job's memory */
     TAILQ_ENTRY(job) parked_link;
+    bool may_start_early; /* behind jobs that are batched, so as to join their batch */
+    bool is_early;
+    bool is_batched; /* parked, with its launch in a batch */
 };
 
 struct job {

@@ -55,20 +55,41 @@ static void charge(struct workspace *workspace, int64_t clock_ns)
     line->charged_ns = busy_ns;
 }
 
+/* Those ahead of it may yet write what it reads, unless that is all there. */
+static bool can_start_early(const struct work *work)
+{
+    bool can = work->may_start_early;
+    for (int i = 0; can && i < work->input_count; i++)
+        can = work->inputs[i]->state == ARRAY_READY;
+    return can;
+}
+
+/* NULL if the line must wait. */
+static struct job *next_in(const struct line *line)
+{
+    struct job *job = TAILQ_FIRST(&line->jobs);
+    while (job && job->work.is_batched)
+        job = TAILQ_NEXT(job, place_link);
+    if (!job || !job->is_runnable || job->durability.is_held)
+        return NULL;
+    job->work.is_early = job != TAILQ_FIRST(&line->jobs);
+    return !job->work.is_early || can_start_early(&job->work) ? job : NULL;
+}
+
 struct job *lines_take_turn(struct lines *lines)
 {
     struct line *chosen = NULL;
+    struct job *next = NULL;
     struct line *line = NULL;
     TAILQ_FOREACH (line, &lines->occupied, link) {
-        const struct job *first = TAILQ_FIRST(&line->jobs);
-        charge(first->work.workspace, lines->clock_ns);
-        if (first->is_runnable && !first->durability.is_held &&
-            (!chosen || line->served_ns < chosen->served_ns))
-            chosen = line;
+        charge(TAILQ_FIRST(&line->jobs)->work.workspace, lines->clock_ns);
+        struct job *job = !chosen || line->served_ns < chosen->served_ns ? next_in(line) : NULL;
+        chosen = job ? line : chosen;
+        next = job ? job : next;
     }
     if (!chosen)
         return NULL;
     lines->clock_ns = chosen->served_ns;
     chosen->served_ns += TURN_NS;
-    return TAILQ_FIRST(&chosen->jobs);
+    return next;
 }

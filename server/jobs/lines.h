@@ -17,5 +17,6 @@ void lines_remove(struct lines *lines, struct job *job);
 /* The job at the head of this one's line. NULL if that is itself, or it is in no line. */
 const struct job *lines_holding_up(const struct job *job);
 
-/* The first job of the line whose turn it is. NULL if no first job is runnable. */
+/* For the worker: the first job of the line whose turn it is, or one that may start early; or NULL.
+ */
 struct job *lines_take_turn(struct lines *lines);

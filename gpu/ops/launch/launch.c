@@ -113,9 +113,11 @@ static const void *request_echo(const struct binding *binding,
                                 const struct bound_argument *argument)
 {
     struct trial *trial = binding->trials->items;
-    if (binding->call->plan->is_program || binding->trials->is_sweep)
+    if (binding->trials->is_sweep)
         return NULL;
     struct runner_argument *passing = &trial->launch->arguments[argument - binding->arguments];
+    if (passing->is_echoed)
+        return trial->echo + passing->echo_offset;
     if (argument->given->is_pitched || passing->dtype == DTYPE_BOOL ||
         passing->bytes > RUNNER_ECHO_BYTES - trial->launch->echo_bytes)
         return NULL;
@@ -128,6 +130,21 @@ static const void *request_echo(const struct binding *binding,
     passing->echo_offset = (int)trial->launch->echo_bytes;
     trial->launch->echo_bytes += round_up(passing->bytes, sizeof(double));
     return trial->echo + passing->echo_offset;
+}
+
+/* A batch's launches take turns with one place for their outputs, so they must all be echoed. */
+static void offer_for_batches(const struct binding *binding)
+{
+    struct trial *trial = binding->trials->items;
+    const struct runner_launch *launch = trial->launch;
+    bool can = !binding->trials->is_sweep && !region_loop(binding->builder->program->open) &&
+               binding->trials->layout.area_count == STAGING_AREAS &&
+               binding->staged_bytes[AREA_STAGED_INPUTS] <= RUNNER_SEAT_BYTES &&
+               launch->passes == 1 && trial_is_plain(trial);
+    for (int i = 0; can && i < binding->count; i++)
+        can = !launch_is_output(&binding->arguments[i]) ||
+              request_echo(binding, &binding->arguments[i]);
+    trial->can_be_batched = can;
 }
 
 static bool add_outputs(const struct binding *binding, const struct comparison *comparison)
@@ -143,7 +160,8 @@ static bool add_outputs(const struct binding *binding, const struct comparison *
         struct scope *names = binding->call->names;
         result = part ? names->update(names, part, result) : result;
         bool is_shown = result && shape_items(&result->shape) <= MAX_SHOWN_ELEMENTS;
-        const void *echo = is_shown && !part ? request_echo(binding, argument) : NULL;
+        bool is_whole_job = !part && !binding->call->plan->is_program;
+        const void *echo = is_shown && is_whole_job ? request_echo(binding, argument) : NULL;
         struct output output = {name, .is_downloaded = is_shown && !echo, .echo = echo};
         if (!lower_result(builder, result, output))
             return false;
@@ -191,6 +209,7 @@ static bool build_launch(const struct call *call)
     }
     if (trials->unfinished == 0)
         return error_adopt(error, &trials->items[0].error);
+    offer_for_batches(&binding);
     if (!launch_demand_match(&binding, &comparison) || !add_outputs(&binding, &comparison))
         return false;
     const struct backend *backend = call->plan->device->backend;

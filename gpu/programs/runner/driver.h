@@ -9,7 +9,7 @@
 #include "gpu/programs/runner/gaps.h"
 #include "gpu/runner/protocol.h"
 
-/* Passes whose launches are queued together. */
+/* Passes, or a batch's launches, that are queued together. */
 #define BATCH 32
 #define UNTIMED (-1)
 
@@ -27,7 +27,11 @@ struct driver {
     struct area areas[RUNNER_MAX_AREAS];
     int area_count;
     void *stream; /* that the work is queued on */
-    volatile bool *may_have_overrun;
+    /* Host memory that the device can write. */
+    struct mailbox {
+        char echoes[BATCH][RUNNER_ECHO_BYTES];
+        volatile bool has_overrun;
+    } * mailbox;
     struct runner_reply reply;
 };
 
@@ -63,8 +67,7 @@ struct driver_functions {
     /* Gives back what the call took beyond the context. */
     void (*close)(struct driver *, const struct kernel_call *, bool keeps_module);
 
-    /* These five may only queue their work. The second sets `may_have_overrun` if it finds a write.
-     */
+    /* These five may only queue their work. The second sets `has_overrun` if it finds a write. */
     bool (*poison)(struct driver *, const struct gaps *);
     bool (*inspect)(struct driver *, const struct gaps *);
     /* A run is timed under its mark, from 0 to BATCH - 1, unless that is UNTIMED. */

@@ -124,19 +124,47 @@ static bool copy_variables(struct driver *driver, const struct kernel_call *call
     return true;
 }
 
-static bool run_batch(struct driver *driver, struct kernel_call *call, int first, int count)
+static bool echo_outputs(struct driver *driver, const struct runner_launch *launch, char *echo)
+{
+    for (const struct runner_argument *argument = launch->arguments;
+         argument < launch->arguments + launch->argument_count; argument++) {
+        if (argument->is_echoed && argument->bytes > 0 &&
+            !driver->functions->copy(driver, (uintptr_t)(echo + argument->echo_offset),
+                                     driver_address(driver, argument->place),
+                                     (size_t)argument->bytes))
+            return false;
+    }
+    return true;
+}
+
+/* Under so many marks from the first on. The echo has the first's place in the mailbox. */
+static bool queue_passes(struct driver *driver, struct kernel_call *call, int mark, int count)
 {
     struct gaps gaps;
     overrun_list_gaps(driver, call->launch, &gaps);
     bool ok = driver->functions->poison(driver, &gaps);
     for (int i = 0; ok && i < count; i++)
         ok = launch_set_arguments(driver, call, NULL) && copy_variables(driver, call, false) &&
-             driver->functions->run(driver, call, i) && copy_variables(driver, call, true);
-    ok = ok && driver->functions->inspect(driver, &gaps);
+             driver->functions->run(driver, call, mark + i) && copy_variables(driver, call, true);
+    return ok && driver->functions->inspect(driver, &gaps) &&
+           echo_outputs(driver, call->launch, driver->mailbox->echoes[mark]);
+}
+
+/* The launch is the last that was queued, or that failed to be. */
+static bool await_passes(struct driver *driver, const struct runner_launch *launch)
+{
     /* The driver writes out what the kernel printed. */
-    ok = driver->functions->wait(driver) && ok;
+    bool ok = driver->functions->wait(driver) && !error_is_set(&driver->reply.error);
     fflush(stdout);
-    ok = ok && overrun_rule_out(driver, call->launch, &gaps);
+    struct gaps gaps;
+    overrun_list_gaps(driver, launch, &gaps);
+    return ok && overrun_rule_out(driver, launch, &gaps);
+}
+
+static bool run_passes(struct driver *driver, struct kernel_call *call, int first, int count)
+{
+    queue_passes(driver, call, 0, count);
+    bool ok = await_passes(driver, call->launch);
     for (int i = 0; ok && i < count; i++)
         ok = driver->functions->read_time(driver, i, &driver->reply.passes_ms[first + i]);
     return ok;
@@ -150,31 +178,50 @@ static bool run_later_passes(struct driver *driver, struct kernel_call *call)
     close(nowhere);
     bool ok = true;
     for (int first = 1; ok && first < call->launch->passes; first += BATCH)
-        ok = run_batch(driver, call, first, (int)smaller(BATCH, call->launch->passes - first));
+        ok = run_passes(driver, call, first, (int)smaller(BATCH, call->launch->passes - first));
     dup2(STDERR_FILENO, STDOUT_FILENO);
     return ok;
-}
-
-static bool echo_outputs(struct driver *driver, const struct runner_launch *launch)
-{
-    for (const struct runner_argument *argument = launch->arguments;
-         argument < launch->arguments + launch->argument_count; argument++) {
-        if (argument->is_echoed && argument->bytes > 0 &&
-            !driver->functions->download(driver, driver->reply.echo + argument->echo_offset,
-                                         driver_address(driver, argument->place),
-                                         (size_t)argument->bytes))
-            return false;
-    }
-    return true;
 }
 
 bool launch_run(struct driver *driver, const struct runner_header *header,
                 const struct runner_launch *launch)
 {
     struct kernel_call call = {launch, header->modules->slot};
-    if (!driver->functions->open(driver, &call) || !run_batch(driver, &call, 0, 1) ||
-        (launch->passes > 1 && !run_later_passes(driver, &call)) || !echo_outputs(driver, launch))
+    if (!driver->functions->open(driver, &call) || !run_passes(driver, &call, 0, 1) ||
+        (launch->passes > 1 && !run_later_passes(driver, &call)))
         return false;
+    memcpy(driver->reply.echo, driver->mailbox->echoes[0], (size_t)launch->echo_bytes);
     driver->functions->close(driver, &call, header->keeps_module);
     return true;
+}
+
+static float occupancies[BATCH];
+
+bool launch_queue(struct driver *driver, const struct runner_header *header,
+                  const struct runner_launch *launch, int mark)
+{
+    struct kernel_call call = {launch, header->modules->slot};
+    struct area inputs = driver->areas[AREA_STAGED_INPUTS];
+    driver->areas[AREA_STAGED_INPUTS].address =
+        driver_address(driver, (struct place){AREA_SEATS, header->seat * RUNNER_SEAT_BYTES});
+    bool ok = driver->functions->open(driver, &call) && queue_passes(driver, &call, mark, 1);
+    driver->areas[AREA_STAGED_INPUTS] = inputs;
+    occupancies[mark] = driver->reply.occupancy;
+    return ok;
+}
+
+void launch_await(struct driver *driver, const struct runner_header *header,
+                  const struct runner_launch *launch)
+{
+    if (await_passes(driver, launch))
+        driver->functions->close(driver, &(struct kernel_call){launch, header->modules->slot},
+                                 true);
+}
+
+bool launch_collect(struct driver *driver, int mark)
+{
+    driver->reply.occupancy = occupancies[mark];
+    memcpy(driver->reply.echo, driver->mailbox->echoes[mark], RUNNER_ECHO_BYTES);
+    return !error_is_set(&driver->reply.error) &&
+           driver->functions->read_time(driver, mark, driver->reply.passes_ms);
 }

@@ -11,3 +11,11 @@ bool launch_set_arguments(struct driver *driver, struct kernel_call *call, char 
 
 /* Whether its arguments or its grid can differ between iterations. */
 bool launch_is_varying(const struct runner_launch *launch);
+
+/* For a batch: queue each launch under the next mark, await the last, and fill in each one's reply.
+ */
+bool launch_queue(struct driver *driver, const struct runner_header *header,
+                  const struct runner_launch *launch, int mark);
+void launch_await(struct driver *driver, const struct runner_header *header,
+                  const struct runner_launch *launch);
+bool launch_collect(struct driver *driver, int mark);

@@ -27,12 +27,17 @@ static bool reply(struct driver *driver, int passes)
            !error_is_set(&driver->reply.error);
 }
 
+static bool has_packet(void)
+{
+    return poll(&(struct pollfd){CHILD_SOCKET, POLLIN}, 1, 0) != 0;
+}
+
 /* Takes the next packet, and imports what comes with it. False once the daemon has gone. */
 static bool receive(struct driver *driver, struct runner_header *header,
                     struct runner_launch *launch, char **loop)
 {
     double until_ms = clock_now_ms() + SPIN_MS;
-    while (poll(&(struct pollfd){CHILD_SOCKET, POLLIN}, 1, 0) == 0 && clock_now_ms() < until_ms)
+    while (!has_packet() && clock_now_ms() < until_ms)
         continue;
     struct iovec parts[] = {{header, sizeof *header}, {launch, sizeof *launch}};
     struct descriptors descriptors;
@@ -42,6 +47,22 @@ static bool receive(struct driver *driver, struct runner_header *header,
         imports_take(driver, header, &descriptors, loop);
     descriptors_close(&descriptors);
     return true;
+}
+
+/* Whatever comes before this launch's reply is another of its batch. */
+static bool serve_batch(struct driver *driver, struct runner_header *header,
+                        struct runner_launch *launch)
+{
+    int count = 0;
+    while (launch_queue(driver, header, launch, count++) && count < BATCH && has_packet()) {
+        if (!receive(driver, header, launch, NULL))
+            return false;
+    }
+    launch_await(driver, header, launch);
+    bool ok = true;
+    for (int mark = 0; ok && mark < count; mark++)
+        ok = reply(driver, launch_collect(driver, mark));
+    return ok;
 }
 
 static void serve(struct driver *driver, int index)
@@ -60,7 +81,8 @@ static void serve(struct driver *driver, int index)
             loop_open(driver, &header, loop, index);
         else if (order == ORDER_GO_ON || order == ORDER_YIELD)
             passes = loop_take_turn(driver, order == ORDER_YIELD);
-        if (!reply(driver, passes))
+        if (!(order == ORDER_BATCHED_LAUNCH ? serve_batch(driver, &header, &launch)
+                                            : reply(driver, passes)))
             return;
     }
 }

@@ -30,7 +30,7 @@ void overrun_list_gaps(const struct driver *driver, const struct runner_launch *
     }
 }
 
-/* Sets the reply's overrun if the gap was written. */
+/* Sets the reply's overrun if the gap was written. False if it cannot be read. */
 static bool measure(struct driver *driver, struct gap gap, int argument, bool is_after)
 {
     static unsigned char bytes[MAX_GAP_BYTES];
@@ -43,7 +43,7 @@ static bool measure(struct driver *driver, struct gap gap, int argument, bool is
             continue;
         driver->reply.overrun = (struct overrun){argument, is_after ? distance : -distance,
                                                  length - distance < LAUNCH_MAX_VALUE_BYTES};
-        return fail(&driver->reply.error, ERROR_KERNEL_FAULT, "the kernel wrote outside an array");
+        return true;
     }
     return true;
 }
@@ -52,15 +52,16 @@ static bool measure(struct driver *driver, struct gap gap, int argument, bool is
 bool overrun_rule_out(struct driver *driver, const struct runner_launch *launch,
                       const struct gaps *gaps)
 {
-    for (int is_after = 1; *driver->may_have_overrun && is_after >= 0; is_after--) {
+    for (int is_after = 1; driver->mailbox->has_overrun && is_after >= 0; is_after--) {
         const struct gap *gap = gaps->items + is_after;
         for (int i = 0; i < launch->argument_count; i++) {
             if (!is_output(&launch->arguments[i]))
                 continue;
-            if (!measure(driver, *gap, i, is_after))
+            if (driver->reply.overrun.bytes == 0 && !measure(driver, *gap, i, is_after))
                 return false;
             gap += 2;
         }
     }
-    return true;
+    return !driver->mailbox->has_overrun ||
+           fail(&driver->reply.error, ERROR_KERNEL_FAULT, "the kernel wrote outside an array");
 }

@@ -59,10 +59,11 @@ static bool start(struct driver *driver, int index)
         check_start(gpu, gpu->cuCtxGetLimit(&gpu->stack_bytes, CU_LIMIT_STACK_SIZE)) &&
         check_start(gpu, gpu->cuStreamCreate(&gpu->stream, CU_STREAM_NON_BLOCKING));
     driver->stream = gpu->stream;
-    void *flag = NULL;
-    ok =
-        ok && check_start(gpu, gpu->cuMemHostAlloc(&flag, sizeof(bool), CU_MEMHOSTALLOC_DEVICEMAP));
-    driver->may_have_overrun = flag;
+    ok = ok &&
+         check_start(gpu, gpu->cuMemHostAlloc((void **)&driver->mailbox, sizeof *driver->mailbox,
+                                              CU_MEMHOSTALLOC_DEVICEMAP));
+    if (ok)
+        driver->mailbox->has_overrun = false;
     for (int i = 0; ok && i < 2 * BATCH; i++)
         ok = check_start(gpu, gpu->cuEventCreate(&gpu->marks[i / 2][i % 2], CU_EVENT_DEFAULT));
     return ok;
@@ -116,7 +117,6 @@ static bool load(struct driver *driver, int module_slot, const void *cubin)
 static bool poison(struct driver *driver, const struct gaps *gaps)
 {
     struct gpu *gpu = gpu_of(driver);
-    *driver->may_have_overrun = false;
     return gpu_check(gpu, poison_visit(gaps, NULL, gpu->stream), ERROR_INTERNAL,
                      "guard the outputs");
 }
@@ -124,8 +124,8 @@ static bool poison(struct driver *driver, const struct gaps *gaps)
 static bool inspect(struct driver *driver, const struct gaps *gaps)
 {
     struct gpu *gpu = gpu_of(driver);
-    return gpu_check(gpu, poison_visit(gaps, driver->may_have_overrun, gpu->stream), ERROR_INTERNAL,
-                     "check the outputs");
+    return gpu_check(gpu, poison_visit(gaps, &driver->mailbox->has_overrun, gpu->stream),
+                     ERROR_INTERNAL, "check the outputs");
 }
 
 static bool zero(struct driver *driver, uint64_t address, size_t bytes)
@@ -138,8 +138,8 @@ static bool zero(struct driver *driver, uint64_t address, size_t bytes)
 static bool copy(struct driver *driver, uint64_t to, uint64_t from, size_t bytes)
 {
     struct gpu *gpu = gpu_of(driver);
-    return gpu_check(gpu, gpu->cuMemcpyDtoDAsync(to, from, bytes, gpu->stream),
-                     ERROR_INVALID_LAUNCH, "reset an output");
+    return gpu_check(gpu, gpu->cuMemcpyAsync(to, from, bytes, gpu->stream), ERROR_INVALID_LAUNCH,
+                     "copy an array");
 }
 
 static bool wait_for_work(struct driver *driver)

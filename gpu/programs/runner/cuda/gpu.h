@@ -11,7 +11,7 @@
     X(cuDevicePrimaryCtxRetain) X(cuCtxSetCurrent) X(cuStreamCreate) X(cuStreamSynchronize) \
     X(cuEventCreate) X(cuEventRecord) X(cuEventElapsedTime) \
     X(cuMemImportFromShareableHandle) X(cuMemRelease) X(cuMemAddressReserve) X(cuMemAddressFree) \
-    X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemsetD8Async) X(cuMemcpyDtoDAsync) \
+    X(cuMemMap) X(cuMemUnmap) X(cuMemSetAccess) X(cuMemsetD8Async) X(cuMemcpyAsync) \
     X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuModuleGetGlobal) \
     X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
     X(cuTexObjectCreate) X(cuTexObjectDestroy) X(cuLaunchKernel) X(cuLaunchCooperativeKernel) \

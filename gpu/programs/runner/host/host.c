@@ -24,6 +24,8 @@ static struct host *host_of(struct driver *driver)
 
 static bool start(struct driver *driver, int index)
 {
+    static struct mailbox mailbox;
+    driver->mailbox = &mailbox;
     return true;
 }
 
@@ -86,11 +88,14 @@ static bool poison(struct driver *driver, const struct gaps *gaps)
     return true;
 }
 
-/* Here the closer look costs no more. */
 static bool inspect(struct driver *driver, const struct gaps *gaps)
 {
-    static bool always = true;
-    driver->may_have_overrun = &always;
+    for (const struct gap *gap = gaps->items; gap < gaps->items + gaps->count; gap++) {
+        for (uint64_t address = gap->begin; address < gap->end; address++) {
+            if (*(unsigned char *)address != POISON_AT(address))
+                driver->mailbox->has_overrun = true;
+        }
+    }
     return true;
 }
 

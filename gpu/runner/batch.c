@@ -1,0 +1,41 @@
+#include "gpu/runner/batch.h"
+
+/* Their replies must fit in a socket's buffer. */
+#define MAX_SENT 16
+
+static bool is_alike(const struct launch_batch *batch, const struct seat *seat)
+{
+    return seat->module != 0 && seat->module == batch->module && seat->lender == batch->lender;
+}
+
+bool batch_admits(const struct launch_batch *batch, const struct seat *seat)
+{
+    return is_alike(batch, seat) && batch->is_brief &&
+           !(batch->taken >> batch->next_ticket % BATCH_SEATS & 1);
+}
+
+void batch_enter(struct launch_batch *batch, struct seat *seat)
+{
+    batch->is_brief &= is_alike(batch, seat);
+    batch->module = seat->module;
+    batch->lender = seat->lender;
+    seat->ticket = batch->next_ticket++;
+    seat->has_joined = batch->taken;
+    batch->sent &= batch->taken;
+    batch->suspects &= batch->taken;
+    batch->taken |= seat_bit(seat);
+}
+
+uint32_t batch_ahead_of(const struct launch_batch *batch, const struct seat *seat)
+{
+    uint64_t later = (((uint64_t)1 << (batch->next_ticket - seat->ticket)) - 1)
+                     << seat_number(seat);
+    return batch->taken & ~(uint32_t)(later | later >> BATCH_SEATS);
+}
+
+bool batch_lets_follow(const struct launch_batch *batch, const struct seat *seat)
+{
+    uint32_t ahead = batch_ahead_of(batch, seat);
+    return ahead == batch->sent && !(batch->suspects & (ahead | seat_bit(seat))) &&
+           __builtin_popcount(ahead) < MAX_SENT;
+}
