@@ -74,7 +74,7 @@ def rows(backend: str, small: bool) -> list[Row]:
              lambda xp, a: xp.searchsorted(a[xp.argsort(a[:BINS])], a), weights, gives="int64"),
         _row("bincount", f"bincount(a, b, size={BINS})", _bincount, keys, weights, ratio=1),
         _row("complex", "abs(exp(a * 1j) + a)", lambda xp, a: abs(xp.exp(a * 1j) + a), square),
-        _row("fft2", "fft2(a * 1j).real", lambda xp, a: xp.fft.fft2(a * 1j).real, image),
+        _row("fft2", "abs(fft2(a * 1j))", lambda xp, a: abs(xp.fft.fft2(a * 1j)), image),
         _row("solve", f"solve({DOMINANT}, b)",
              lambda xp, a, b: xp.linalg.solve(_dominant(xp, a), b), matrix, column),
         _row("cholesky", f"cholesky({DOMINANT})",

@@ -143,10 +143,10 @@ def _std(module: Any, x: Any) -> Any:
     return x.std(correction=0) if module.__name__ == "torch" else x.std()
 
 
-def _histogram(module: Any, x: Any) -> Any:
+def _histogram(module: Any, x: Any, bins: int = 256) -> Any:
     if module.__name__ == "torch":
-        return module.histc(x, 256, 0, 1)
-    return module.histogram(x, 256, (0, 1))[0]
+        return module.histc(x, bins, 0, 1)
+    return module.histogram(x, bins, (0, 1))[0]
 
 
 def _sort(module: Any, x: Any) -> Any:
@@ -181,6 +181,8 @@ def rows(backend: str, small: bool) -> list[Row]:
     i, j = (Input(name, "int32", (side, side), -1000, 30000) for name in "ij")
     # The polynomial's two rows differ in input, or one could find its answer in recycled memory.
     x, y = (Input(name, "float64", (10**8 // shrink**2,), 0, 1) for name in "xy")
+    few, picks = Input("few", "float32", (1000,)), Input("picks", "int64", (side**2 // 4,), 0, 1000)
+    level = Target(0.9, Baseline.PYTORCH)
     steps = 10**7 if small else 10**10
     pi = PI | {"n": steps}
     textbook_add = partial(textbook.elementwise, "add")
@@ -230,6 +232,12 @@ def rows(backend: str, small: bool) -> list[Row]:
                (m,), lambda _, m: m.cumsum(1), "float32", 1e-6, None),
         Kernel("histogram", {"op": "histogram", "a": "m", "bins": 256, "range": [0, 1]},
                (m,), _histogram, "int64", 0, Target(2.0, Baseline.PYTORCH), rivals=CUPY),
+        Kernel("histogram-65536", {"op": "histogram", "a": "m", "bins": 65536, "range": [0, 1]},
+               (m,), partial(_histogram, bins=65536), "int64", 0, level),
+        Kernel("take", {"op": "take", "a": "few", "indices": "picks"},
+               (few, picks), lambda module, a, i: a[module.asarray(i, dtype=module.int64)], "float32", 0, level),
+        Kernel("arctan-float64", {"op": "arctan", "a": "x"},
+               (x,), lambda module, x: module.arctan(x), "float64", 1e-15, level),
         Kernel("sort", {"op": "sort", "a": "u"},
                (u,), _sort, "float32", 0, Target(1.0, Baseline.CUPY), rivals=(Baseline.PYTORCH,)),
         Kernel("argsort", {"op": "argsort", "a": "u"},

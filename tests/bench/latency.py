@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 
 from bench import Bench, Row
-from loopback import PATIENCE_S, Client, DaemonError
+from loopback import PATIENCE_S, Client, DaemonError, Json
 from results import Result, expect_bytes
 from small_jobs import RUNS, SMALL_SUM, check_sum, upload_terms
 
@@ -20,9 +20,16 @@ class Figures:
     p99_ms: float
 
 
-def send_jobs(bench: Bench, server: Client, clients: int, run_ms: int) -> Figures:
+def send_jobs(
+    bench: Bench,
+    server: Client,
+    clients: int,
+    run_ms: int,
+    path: str = "/v1/jobs",
+    body: Json = SMALL_SUM,
+) -> Figures:
     program = bench.binary.parent / "tests/bench/load"
-    command = [str(word) for word in (program, server.port, clients, run_ms, json.dumps(SMALL_SUM))]
+    command = list(map(str, (program, server.port, clients, run_ms, path, json.dumps(body))))
     run = subprocess.run(command, capture_output=True, text=True, timeout=2 * PATIENCE_S)
     if run.returncode != 0:
         raise DaemonError(run.stderr.strip())

@@ -171,12 +171,12 @@ static int read_count(const char *text, int most)
 
 int main(int count, char **arguments)
 {
-    int port = count == 5 ? read_count(arguments[1], USHRT_MAX) : 0;
+    int port = count == 6 ? read_count(arguments[1], USHRT_MAX) : 0;
     int clients = port ? read_count(arguments[2], MAX_CLIENTS) : 0;
     int duration_ms = clients ? read_count(arguments[3], MAX_DURATION_MS) : 0;
     if (!duration_ms) {
         fprintf(stderr,
-                "Usage: load PORT CLIENTS MILLISECONDS JOB\nAt most %d clients and %d ms.\n",
+                "Usage: load PORT CLIENTS MILLISECONDS PATH BODY\nAt most %d clients and %d ms.\n",
                 MAX_CLIENTS, MAX_DURATION_MS);
         return 2;
     }
@@ -184,9 +184,9 @@ int main(int count, char **arguments)
     static struct load load;
     load.server = (struct sockaddr_in){AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}};
     buffer_printf(&load.request,
-                  "POST /v1/jobs HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n"
+                  "POST %s HTTP/1.1\r\nHost: 127.0.0.1:%d\r\n"
                   "Content-Type: application/json\r\nContent-Length: %zu\r\n\r\n%s",
-                  port, strlen(arguments[4]), arguments[4]);
+                  arguments[4], port, strlen(arguments[5]), arguments[5]);
     load.start_ms = clock_now_ms() + WARM_UP_SHARE * duration_ms;
     load.end_ms = load.start_ms + duration_ms;
 

@@ -6,6 +6,7 @@ from bench import Row
 
 KINDS = [
     "kernels",
+    "draws",
     "awkward",
     "composed",
     "loops",
