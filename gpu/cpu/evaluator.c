@@ -265,12 +265,33 @@ static const void *call(const struct operation *operation, void *target,
     return target;
 }
 
+/* So that an element's result does not depend on where in a run it lies. */
+static const void *call_on_whole_vectors(const struct operation *operation, char *target,
+                                         const char *operand, int64_t size, int count)
+{
+    int rest = count % LOOP_LANES;
+    int64_t start = (count - rest) * size;
+    double last[LOOP_LANES];
+    operation->loop(target, operand, NULL, NULL, count - rest);
+    if (rest == 0)
+        return target;
+    gather_strided(last, operand + start, 0, (int)size, LOOP_LANES);
+    memcpy(last, operand + start, (size_t)(rest * size));
+    operation->loop(last, last, NULL, NULL, LOOP_LANES);
+    memcpy(target + start, last, (size_t)(rest * size));
+    return target;
+}
+
 static const void *apply(const struct routine *routine, char *frame, int i, void *target, int count)
 {
+    const struct instruction *instruction = &routine->formula.code[i];
     const void *operands[FUNCTION_MAX_ARITY] = {0};
     for (int n = 0; n < routine->operations[i].arity; n++)
-        operands[n] = elements_of(routine, frame, routine->formula.code[i].operands[n], count);
-    return call(&routine->operations[i], target, operands, count);
+        operands[n] = elements_of(routine, frame, instruction->operands[n], count);
+    return loop_has_vector_form(instruction->function)
+               ? call_on_whole_vectors(&routine->operations[i], target, operands[0],
+                                       dtype_size(instruction->dtype), count)
+               : call(&routine->operations[i], target, operands, count);
 }
 
 void routine_start(const struct routine *routine, char *frame)

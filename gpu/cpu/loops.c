@@ -165,3 +165,10 @@ loop *loop_find(enum function function, enum dtype from, enum dtype to)
         return casts[from][dtype_is_float(to) ? to : dtype_unsigned(dtype_size(to))];
     return function < FUNCTION_WHERE ? parts[function][from] : functions[function][from];
 }
+
+bool loop_has_vector_form(enum function function)
+{
+    return function == FUNCTION_EXP || function == FUNCTION_LOG || function == FUNCTION_SIN ||
+           function == FUNCTION_COS || function == FUNCTION_SINH || function == FUNCTION_TANH ||
+           function == FUNCTION_SINE_OF_PI_TIMES;
+}

@@ -129,8 +129,36 @@ PORTABLE double divide_quickly(double a, double b)
     return a * refine_reciprocal(guess, miss);
 }
 
+/* For x from -0.5 to 0.5, which needs no reduction. The polynomial is within 4e-8, relatively. */
+PORTABLE float sine_of_pi_times(float x)
+{
+    float y = x * x;
+    float tail = fmaf(fmaf(0.07755864f, y, -0.5982412f), y, 2.5500696f);
+    return x * fmaf(fmaf(tail, y, -5.16771f), y, 3.1415927f);
+}
+
+PORTABLE double sine_of_pi_times(double x)
+{
+    return sinpi(x);
+}
+
+/* Within a unit in the last place, and with no branch. A subnormal counts as zero. */
+PORTABLE float sqrt_quickly(float x)
+{
+    float root;
+    asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(root) : "f"(x));
+    return root;
+}
+
+PORTABLE double sqrt_quickly(double x)
+{
+    return sqrt(x);
+}
+
 #else
 
+#define sqrt_quickly(x) sqrt(x)
+#define sine_of_pi_times(x) sin((x) * (T)3.14159265358979323846)
 #define divide_closely(a, b) ((a) / (b))
 #define divide_quickly(a, b) ((a) / (b))
 

@@ -64,6 +64,8 @@
     FLOAT(DIVIDE, "divide", 2, QUOTIENT, 10, a / b) \
     FLOAT(DIVIDE_CLOSELY, NULL, 2, QUOTIENT, 8, divide_closely(a, b)) \
     FLOAT(DIVIDE_QUICKLY, NULL, 2, QUOTIENT, 5, divide_quickly(a, b)) \
+    FLOAT(SINE_OF_PI_TIMES, NULL, 1, REAL, 20, sine_of_pi_times(a)) \
+    FLOAT(SQRT_QUICKLY, NULL, 1, REAL, 4, sqrt_quickly(a)) \
     FLOAT(ROUND_TO_ODD, NULL, 1, REAL, 8, float_rounded_to_odd(a)) \
     FLOAT(RINT, "rint", 1, REAL, 4, rint(a)) \
     FLOAT(COPYSIGN, "copysign", 2, REAL, 1, copysign(a, b)) \

@@ -118,7 +118,9 @@ static struct expr *build_normal(const struct call *call, enum dtype dtype)
     if (!first || !second)
         return NULL;
     struct expr *above_zero = stretch(builder, expr_cast(builder, first, working), unit, unit);
-    struct expr *squared = stretch(builder, expr_unary(builder, FUNCTION_LOG, above_zero), -2, 0);
+    struct expr *squared =
+        expr_binary(builder, FUNCTION_MULTIPLY, expr_unary(builder, FUNCTION_LOG, above_zero),
+                    expr_real(builder, -2));
 
     struct expr *is_odd = expr_binary(builder, FUNCTION_AND, expr_cast(builder, at, second->dtype),
                                       expr_integer(builder, 1));
@@ -126,11 +128,13 @@ static struct expr *build_normal(const struct call *call, enum dtype dtype)
         expr_binary(builder, FUNCTION_ADD, second,
                     expr_binary(builder, FUNCTION_MULTIPLY, is_odd,
                                 expr_integer(builder, (wide_integer)1 << (bits - 2))));
-    struct expr *angle =
-        stretch(builder, expr_cast(builder, turn, working), 2 * M_PI * unit, -M_PI);
-    struct expr *standard =
-        expr_binary(builder, FUNCTION_MULTIPLY, expr_unary(builder, FUNCTION_SQRT, squared),
-                    expr_unary(builder, FUNCTION_COS, angle));
+    turn = expr_cast(builder, expr_cast(builder, turn, bits == 64 ? DTYPE_INT64 : DTYPE_INT32),
+                     working);
+    struct expr *cosine =
+        expr_unary(builder, FUNCTION_SINE_OF_PI_TIMES,
+                   stretch(builder, expr_unary(builder, FUNCTION_ABS, turn), 2 * unit, -0.5));
+    struct expr *standard = expr_binary(
+        builder, FUNCTION_MULTIPLY, expr_unary(builder, FUNCTION_SQRT_QUICKLY, squared), cosine);
     return expr_cast(builder, stretch(builder, standard, deviation, mean), dtype);
 }
 

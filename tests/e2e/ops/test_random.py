@@ -179,3 +179,6 @@ def test_both_backends_draw_the_same_bits(client, launcher):
         {"distribution": "integers", "low": -(2**63), "high": 2**62},
     ]:
         assert_same(draw(client, [300_007], **options), draw(on_cpu, [300_007], **options))
+    for dtype in ["float32", "float64"]:
+        both = (draw(each, dtype=dtype, distribution="normal") for each in (client, on_cpu))
+        np.testing.assert_allclose(*both, rtol=8 * np.finfo(dtype).eps)

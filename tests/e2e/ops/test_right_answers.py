@@ -143,3 +143,11 @@ def test_norm_of_special_values(client):
     rows = "[[3e200, 4e200], [3e-200, 4e-200], [0, 0], [inf, 1e-300], [inf, nan], [1e-300, nan]]"
     expected = [5e200, 5e-200, 0, np.inf, np.nan, np.nan]
     assert_close(client.evaluate(f"norm({rows}, axis=1)"), expected, ulps=1)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_a_function_of_an_element_does_not_depend_on_its_place(client, dtype):
+    client.upload("x", np.linspace(0.1, 9, 160, dtype=dtype).reshape(-1, 1) + np.zeros(47, dtype))
+    for name in ["exp", "log", "sin", "cos", "sinh", "tanh"]:
+        values = client.evaluate(f"{name}(x[:, 2:])")
+        assert (values == values[:, :1]).all(), name
