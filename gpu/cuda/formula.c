@@ -82,9 +82,9 @@ int formula_unroll(const struct cuda_task *prepared)
         if (is_streamed(task, input))
             registers += divide_up(bytes, 4) * (mode == ACCESS_SCATTERED ? prepared->lanes : 1);
     }
-    int64_t packs = smaller(
-        power_down(REGISTERS_IN_FLIGHT * smaller(task->input_count, 2) / larger(registers, 2)),
-        MAX_TERMS_IN_FLIGHT / prepared->lanes);
+    int64_t streams = task_stores_any(task) ? 1 : smaller(task->input_count, 2);
+    int64_t packs = smaller(power_down(REGISTERS_IN_FLIGHT * streams / larger(registers, 2)),
+                            MAX_TERMS_IN_FLIGHT / prepared->lanes);
     return formula_copies(task, prepared->lanes * (int)packs) / prepared->lanes;
 }
 

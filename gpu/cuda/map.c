@@ -45,6 +45,13 @@ void cuda_plan_map(struct cuda_task *prepared, const struct device_info *info)
         chunking_make(task->kept.elements, 1, formula_budget(prepared, info), PACK_BYTES, 1);
     prepared->base.block = task->options.block ? task->options.block : MAP_THREADS;
     prepared->base.grid = grid_for(prepared, prepared->base.chunking.kept_per_chunk);
+    bool takes_turns =
+        prepared->base.grid * prepared->base.block * prepared->lanes * COSTLY_UNROLL <=
+        prepared->base.chunking.kept_per_chunk;
+    prepared->unroll = takes_turns && formula_widest_input(task) > 0 && task->input_count <= 2 &&
+                               !task_repeats(task) && !task->options.grid
+                           ? formula_copies(task, prepared->lanes * COSTLY_UNROLL) / prepared->lanes
+                           : 1;
     source_write_formula(prepared, "map",
                          prepared->base.block > MAP_THREADS ? MAX_BLOCK_THREADS : MAP_THREADS);
 }

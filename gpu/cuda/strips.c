@@ -164,11 +164,11 @@ static bool plan_strips(struct strips *strips, const struct stencil *stencil,
 static bool plan_tiles(struct strips *best, const struct stencil *stencil,
                        const struct needs *needs, const struct device_info *info)
 {
-    double cache_bytes_per_s = CACHE_SPEEDUP * cuda_bytes_per_s(info);
-    double least = (stencil->stage_count * LAUNCH_SECONDS + stencil->bytes / cache_bytes_per_s) /
-                   MIN_STRIP_GAIN;
+    double least =
+        (stencil->stage_count * LAUNCH_SECONDS + stencil->bytes / cuda_bytes_per_s(info)) /
+        MIN_STRIP_GAIN;
     int rows = needs->reach.y ? WARP : 1;
-    int64_t columns = smaller(TILE_COLUMNS, PACK_BYTES / needs->widest);
+    int64_t columns = PACK_BYTES / larger(needs->widest, 4);
     int64_t reach = larger(larger(needs->reach.x, needs->reach.y), 1);
     bool fits = stencil->size.y >= rows && columns * needs->held_bytes <= MAX_TILE_BYTES &&
                 columns * needs->code_size <= MAX_STRIP_SIZE;
@@ -194,7 +194,7 @@ void cuda_plan_strips(struct cuda_task *prepared, const struct device_info *info
 {
     const struct stencil *stencil = prepared->base.task->stencil;
     struct needs needs = needs_of(stencil, info);
-    bool stays_in_cache = bytes_moved(stencil, &needs) <= info->l2_bytes;
+    bool stays_in_cache = bytes_moved(stencil, &needs) <= TILED_CACHE_SHARE * info->l2_bytes;
     if (larger(stencil->size.y, stencil->size.x) > INT32_MAX / 4 || needs.words > STRIP_WORDS ||
         needs.scratch_bytes > info->identity.memory_bytes / STRIP_SCRATCH_SHARE ||
         !(stays_in_cache ? plan_tiles : plan_strips)(&prepared->strips, stencil, &needs, info))

@@ -14,9 +14,11 @@
 /* The widest access, which each thread of an elementwise kernel makes once for each array. */
 #define PACK_BYTES 16
 #define MAP_THREADS 256
-/* A costly formula takes several packs in turn, and so sets up its constants less often. */
+/* A costly formula takes several packs, and so sets up its constants less often. It loads some
+ * together. */
 #define MIN_COSTLY_FORMULA 40
 #define COSTLY_PACKS 4
+#define COSTLY_UNROLL 2
 #define MIN_COSTLY_GRID 8192
 
 /* Maps by rows: what a thread takes of each array, and of all, and the rows of a block's tile. */
@@ -83,13 +85,13 @@
 
 /* Stencils: iterations in a pass, and what bounds them: a thread's state, its code, and the halo.
  */
-#define MAX_STRIP_DEPTH 6
+#define MAX_STRIP_DEPTH 8
 #define MAX_STRIP_BYTES 320
 #define MAX_STRIP_SIZE 800
 #define MAX_HALO_THREADS 3
 #define MAX_STRIP_LAG 8
 /* Strips are as tall as leaves so many for each multiprocessor. */
-#define STRIP_WARPS 16
+#define STRIP_WARPS 64
 #define MIN_STRIP_ROWS 32
 #define MAX_STRIP_ROWS 128
 /* The least gain on paper, a far input's cost, and the part of memory that a pass may add. */
@@ -97,15 +99,14 @@
 #define FAR_TAP_COST 8
 #define STRIP_SCRATCH_SHARE 32
 
-/* Tiles, for stencils that stay in the cache: a thread's columns, and the same bounds. */
-#define TILE_COLUMNS 2
+/* Tiles, for stencils that stay in the cache: a thread's state, and the halo. */
+#define TILED_CACHE_SHARE 0.5
 #define MAX_TILE_BYTES 128
 #define MAX_TILE_HALO 8
-/* What decides between tiles and tasks: a short kernel, a stage's barriers, and the cache's speed.
+/* What decides between tiles and tasks: the times of a short kernel, and of a stage's barriers.
  */
 #define LAUNCH_SECONDS 2.2e-6
 #define EXCHANGE_SECONDS 1e-7
-#define CACHE_SPEEDUP 1.5
 
 /* A transpose with shorter sides or more inputs is left to the other maps. */
 #define MAX_TILED_INPUTS 4

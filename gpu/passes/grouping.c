@@ -10,6 +10,8 @@
 #define MAX_PASSED 8
 /* Below this many elements, a launch takes longer than its work. */
 #define FEW_ELEMENTS 65536
+/* Or so many, for a reduction to one number, whose blocks must then merge their states. */
+#define FEW_TERMS_OF_A_SCALAR (1 << 22)
 /* Inputs are slow to find in runs shorter than this. */
 #define SHORT_RUN 48
 /* A GPU keeps each reducer's state in registers, and merges them through shared memory. */
@@ -80,8 +82,10 @@ static bool is_worth_it(const struct program *program, const struct group *group
     const struct usage *latest =
         &program->values[first->writes[first->write_count - 1].value].usage;
     bool may_gain = task->kind == TASK_MAP && !latest->is_held && !latest->is_fixed;
-    return may_gain || task_terms(task) <= FEW_ELEMENTS || reads_results(task, first) ||
-           share_input(program, first, task);
+    bool is_brief = task_terms(task) <= (task->kept.elements == 1 && !task_mapped_axes(task)
+                                             ? FEW_TERMS_OF_A_SCALAR
+                                             : FEW_ELEMENTS);
+    return may_gain || is_brief || reads_results(task, first) || share_input(program, first, task);
 }
 
 /* Leaves out the results that the new member was the last to need. */

@@ -6,20 +6,33 @@
 static const struct {
     const char *name;
     pass *run;
-    bool is_optional;
+    enum {
+ ALWAYS,
+ OPTIONAL,
+ JOINS_TASKS, /* and changes nothing unless it removes one */
+ MARKS_LOOPS,
+} kind;
 } passes[] = {
-    {"the removal of dead code", pass_dead_code, true},
-    {"the sharing of common values", pass_common_values, true},
-    {"fusion", pass_fusion, true},
-    {"the fusion of rows", pass_rows, true},
-    {"the grouping of reductions", pass_group_reductions, true},
-    {"the fusion into groups", pass_fusion, true},
-    {"the grouping of maps", pass_group_maps, true},
-    {"the grouping of maps with reductions", pass_group_both, true},
-    {"the planning of memory", pass_memory},
-    {"the marking of repeats", pass_repeats, true},
-    {"the search for stencils", pass_stencils, true},
+    {"the removal of dead code", pass_dead_code, OPTIONAL},
+    {"the sharing of common values", pass_common_values, JOINS_TASKS},
+    {"fusion", pass_fusion, JOINS_TASKS},
+    {"the fusion of rows", pass_rows, JOINS_TASKS},
+    {"the grouping of reductions", pass_group_reductions, JOINS_TASKS},
+    {"the fusion into groups", pass_fusion, JOINS_TASKS},
+    {"the grouping of maps", pass_group_maps, JOINS_TASKS},
+    {"the grouping of maps with reductions", pass_group_both, JOINS_TASKS},
+    {"the planning of memory", pass_memory, ALWAYS},
+    {"the marking of repeats", pass_repeats, MARKS_LOOPS},
+    {"the search for stencils", pass_stencils, MARKS_LOOPS},
 };
+
+static bool has_removed_task(const struct program *program)
+{
+    int i = 0;
+    while (i < program->task_count && program->tasks[i])
+        i++;
+    return i < program->task_count;
+}
 
 void merge_readers(struct program *program, const struct task *first, const struct task *second)
 {
@@ -39,12 +52,15 @@ bool passes_run(struct program *program, bool optimizes, struct error *error)
     if (!is_trivial && !program_check(program, "binding", error))
         return false;
     for (size_t i = 0; i < COUNT_OF(passes); i++) {
-        if (passes[i].is_optional && (is_trivial || !optimizes))
+        if ((passes[i].kind != ALWAYS && (is_trivial || !optimizes)) ||
+            (passes[i].kind == MARKS_LOOPS && !program->loop_count))
             continue;
         struct arena scratch = {0};
         bool ok = passes[i].run(program, &scratch, error);
         arena_free(&scratch);
-        if (ok && passes[i].is_optional)
+        if (ok && passes[i].kind == JOINS_TASKS && !has_removed_task(program))
+            continue;
+        if (ok && passes[i].kind != ALWAYS)
             program_survey(program);
         if (!ok || !program_check(program, passes[i].name, error))
             return false;

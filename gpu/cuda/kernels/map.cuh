@@ -1,11 +1,10 @@
 /*
  * output[k] = body(inputs at k), right for any grid and block. The generated source defines, after
- * inputs.cuh: body, output_type, IS_PLACED, OUTPUT_MODE, LANES and MAX_THREADS.
+ * inputs.cuh: body, output_type, IS_PLACED, OUTPUT_MODE, LANES, UNROLL and MAX_THREADS.
  */
 
-template <int N> PORTABLE void map_lanes(const arguments &launch, int64_t first)
+template <int N> PORTABLE void map_lanes(const arguments &launch, int64_t first, inputs<N> in)
 {
-    inputs<N> in = read_all<N>(launch, first, 0);
 #ifdef FOR_EACH_OUTPUT
     store_all(launch, first, map_all(launch, in));
 #else
@@ -26,12 +25,23 @@ extern "C" __global__ void __launch_bounds__(MAX_THREADS)
     int64_t stride = (int64_t)gridDim.x * blockDim.x * LANES;
     int64_t next = launch.kept_begin + ((int64_t)blockIdx.x * blockDim.x + threadIdx.x) * LANES;
 #pragma unroll 1
+    for (; UNROLL > 1 && next + (UNROLL - 1) * stride + LANES <= launch.kept_end;
+         next += UNROLL * stride) {
+        inputs<LANES> in[UNROLL];
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++)
+            in[i] = read_all<LANES>(launch, next + i * stride, 0);
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++)
+            map_lanes(launch, next + i * stride, in[i]);
+    }
+#pragma unroll 1
     for (; next + LANES <= launch.kept_end; next += stride)
-        map_lanes<LANES>(launch, next);
+        map_lanes(launch, next, read_all<LANES>(launch, next, 0));
     if constexpr (LANES > 1) {
         /* At most one thread is left with part of a pack. */
 #pragma unroll 1
         for (; next < launch.kept_end; next++)
-            map_lanes<1>(launch, next);
+            map_lanes(launch, next, read_all<1>(launch, next, 0));
     }
 }
