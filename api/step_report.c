@@ -50,10 +50,9 @@ void step_encode_output(struct buffer *text, int index, const struct program *pr
     const struct output *output = &program->outputs[index];
     buffer_append_text(text, "{");
     document_write_members(text, describe_array(output->name, output->dtype, &output->shape));
-    if (output->is_downloaded || output->echo) {
+    if (output->is_downloaded) {
         member_key(text, "data");
-        json_list_append(text, output->dtype, &output->shape,
-                         output->echo ? output->echo : execution_download(execution, index));
+        json_list_append(text, output->dtype, &output->shape, execution_download(execution, index));
     }
     buffer_append_text(text, "}");
 }

@@ -24,7 +24,7 @@ struct execution {
     struct delegation *delegation; /* NULL if no loop goes to a runner */
     struct array *const *copies;   /* for snapshots */
     int launch_count;
-    const struct trial *last_launch;
+    struct trial *last_launch;
     int alarm_count;
     int flights_unchecked; /* since the alarms were downloaded */
 
@@ -66,6 +66,15 @@ static bool prepare_tasks(struct execution *execution, struct error *error)
     return true;
 }
 
+static bool keeps_nothing(const struct program *program)
+{
+    bool does = true;
+    for (int i = 0; i < program->output_count; i++)
+        does &= !program_holds_output(program, i) ||
+                (program->outputs[i].echo && !program->outputs[i].is_kept);
+    return does;
+}
+
 static void skip_compiled(struct execution *execution)
 {
     while (execution_needs_compile(execution) &&
@@ -103,6 +112,8 @@ struct execution *execution_create(struct device *device, const struct program *
     }
     for (int i = 0; i < program->output_count; i++)
         execution->alarm_count += program->outputs[i].alarm != NULL;
+    if (execution->last_launch)
+        execution->last_launch->needs_only_echoes = tasks == 1 && keeps_nothing(program);
     skip_compiled(execution);
     cursor_start(&execution->cursor);
     for (size_t i = 0; i < regions; i++) {
@@ -489,5 +500,6 @@ struct block *execution_result(const struct execution *execution, int output)
 
 const void *execution_download(const struct execution *execution, int output)
 {
-    return reservation_output(&execution->memory, output);
+    const void *echo = execution->program->outputs[output].echo;
+    return echo ? echo : reservation_output(&execution->memory, output);
 }

@@ -9,7 +9,7 @@
 
 static int64_t download_bytes(const struct program *program, int output)
 {
-    return program->outputs[output].is_downloaded
+    return program->outputs[output].is_downloaded && !program->outputs[output].echo
                ? program->values[program->outputs[output].value].bytes
                : 0;
 }

@@ -53,7 +53,7 @@ struct output {
     bool is_downloaded;
     int snapshot_of;  /* 1 + the kept output that it stands in for while a loop runs; or 0 */
     bool varies;      /* from one snapshot to the next */
-    const void *echo; /* in place of a download: where a runner's copy of the elements will be */
+    const void *echo; /* where a runner's copy of the elements will be, which spares the download */
     const struct error *alarm; /* the job's fate if the value, which is downloaded, is not 0 */
     int value;
     enum dtype dtype;

@@ -1,8 +1,5 @@
 #include "gpu/runner/batch.h"
 
-/* Their replies must fit in a socket's buffer. */
-#define MAX_SENT 16
-
 static bool is_alike(const struct launch_batch *batch, const struct seat *seat)
 {
     return seat->module != 0 && seat->module == batch->module && seat->lender == batch->lender;
@@ -10,7 +7,7 @@ static bool is_alike(const struct launch_batch *batch, const struct seat *seat)
 
 bool batch_admits(const struct launch_batch *batch, const struct seat *seat)
 {
-    return is_alike(batch, seat) && batch->is_brief &&
+    return is_alike(batch, seat) && batch->is_brief && !batch->is_closed &&
            !(batch->taken >> batch->next_ticket % BATCH_SEATS & 1);
 }
 
@@ -21,6 +18,7 @@ void batch_enter(struct launch_batch *batch, struct seat *seat)
     batch->lender = seat->lender;
     seat->ticket = batch->next_ticket++;
     seat->has_joined = batch->taken;
+    batch->is_closed = false;
     batch->sent &= batch->taken;
     batch->suspects &= batch->taken;
     batch->taken |= seat_bit(seat);
@@ -36,6 +34,5 @@ uint32_t batch_ahead_of(const struct launch_batch *batch, const struct seat *sea
 bool batch_lets_follow(const struct launch_batch *batch, const struct seat *seat)
 {
     uint32_t ahead = batch_ahead_of(batch, seat);
-    return ahead == batch->sent && !(batch->suspects & (ahead | seat_bit(seat))) &&
-           __builtin_popcount(ahead) < MAX_SENT;
+    return ahead == batch->sent && !(batch->suspects & (ahead | seat_bit(seat)));
 }

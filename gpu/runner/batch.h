@@ -3,6 +3,7 @@
  * GPU switches contexts once for many. Each has a seat, and they are sent and answered in order.
  * Any other launch, or a loop, is a batch of one.
  *
+ * None joins once one has been sent: while both contexts have work, the GPU switches at every copy.
  * A failure cannot be told apart among several that were sent, so each of those runs again alone.
  */
 #pragma once
@@ -28,6 +29,7 @@ struct launch_batch {
     _Atomic uint32_t taken;
     uint32_t sent;
     uint32_t suspects;
+    bool is_closed;
     bool is_brief; /* its last launch to be answered was */
 };
 

@@ -236,7 +236,7 @@ static bool enqueue_launch(struct prepared_task *prepared, const struct chunk_co
                                   sizeof trial->median_ms, error))
         return false;
     if (trial->can_be_batched)
-        return copy_echoes(launch, context, error);
+        return trial->needs_only_echoes || copy_echoes(launch, context, error);
     return !trial->has_succeeded ||
            (copy_staged(launch, context, true, error) &&
             (trial->all->published != trial || keep_outputs(launch, context, error)));

@@ -4,14 +4,14 @@
  *     daemon   a header with the staging areas
  *     runner   a reply, once its context is up
  *     daemon   a header with a launch's other areas and perhaps its cubin, then the launch
- *     runner   a reply, once it has unmapped those areas
+ *     runner   a reply; then it unmaps those areas
  *
  * or, in place of the last two, for a whole loop:
  *
  *     daemon   a header with its areas, its cubins and its description
  *     runner   a reply, once it has compiled the built-in tasks
  *     daemon   a header that tells it to go on
- *     runner   a reply, after a turn; and so on. Before the last, it unmaps the areas
+ *     runner   a reply, after a turn; and so on. After the last, it unmaps the areas
  *
  * The launches of a batch have no other areas. The daemon may send several before the first reply.
  *

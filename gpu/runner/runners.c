@@ -506,6 +506,7 @@ bool runner_send(struct runner *runner, const struct seat *seat,
     if (!send_packet(runner, request, seat_number(seat)))
         return false;
     runner->batch.sent |= seat_bit(seat);
+    runner->batch.is_closed = true;
     set_launch_deadline(runner);
     if (request->order == ORDER_LOOP)
         runner->deadline_ms = runner->busy_since_ms + MAX_START_MS;

@@ -18,6 +18,16 @@ bool trial_is_plain(const struct trial *trial)
     return is && !memmem(module->cubin, module->cubin_bytes, "vprintf", strlen("vprintf"));
 }
 
+const void *trial_echo_of(const struct trial *trial, int value)
+{
+    for (int i = 0; trial->can_be_batched && i < trial->launch->argument_count; i++) {
+        const struct runner_argument *argument = &trial->launch->arguments[i];
+        if (argument->is_echoed && argument->program_value == value)
+            return trial->echo + argument->echo_offset;
+    }
+    return NULL;
+}
+
 void trial_take_output(struct trial *trial, struct runner *runner)
 {
     trial->is_printed_cut |= !runner_take_output(runner, &trial->printed);

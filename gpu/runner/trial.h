@@ -55,7 +55,8 @@ struct trial {
     struct runner_launch *launch;
     struct error error; /* from compiling it, checking it, or running it */
 
-    bool can_be_batched; /* see batch.h */
+    bool can_be_batched;    /* see batch.h */
+    bool needs_only_echoes; /* nothing on the device reads its outputs */
 
     bool has_succeeded;
     double occupancy;
@@ -81,6 +82,9 @@ struct trials {
 /* Whether it needs nothing that only a launch on its own has: variables, text, pitches or textures.
  */
 bool trial_is_plain(const struct trial *trial);
+
+/* Where a batched launch's output will be on the host, given its value; or NULL. */
+const void *trial_echo_of(const struct trial *trial, int value);
 
 struct runner;
 

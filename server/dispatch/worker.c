@@ -59,6 +59,7 @@ struct worker {
     struct job
         *abandoned[MAX_ABANDONED]; /* that have ended, yet a library still has their memory */
     int abandoned_count;
+    const struct workspace *served; /* that had the last turn; NULL if none could take it */
 };
 
 static void begin_range(struct backend *backend, struct job *job)
@@ -115,13 +116,16 @@ static void verify_and_finish(void *context, void *subject)
 }
 
 /* An input's producer may fail after the job has started behind it on the stream. */
-static bool inputs_are_sound(const struct program *program, struct error *error)
+static bool inputs_are_sound(const struct work *work, struct error *error)
 {
-    for (int index = 0; index < program->value_count; index++) {
-        const struct value *value = &program->values[index];
-        if (value->array && value->array->state == ARRAY_FAILED)
-            return fail(error, ERROR_DEPENDENCY_FAILED,
-                        "the job that was to produce \"%s\" did not succeed", value->name);
+    for (int i = 0; i < work->input_count; i++) {
+        if (work->inputs[i]->state != ARRAY_FAILED)
+            continue;
+        const struct value *value = work->program.values;
+        while (value->array != work->inputs[i])
+            value++;
+        return fail(error, ERROR_DEPENDENCY_FAILED,
+                    "the job that was to produce \"%s\" did not succeed", value->name);
     }
     return true;
 }
@@ -131,7 +135,7 @@ static bool is_alive(struct job *job)
 {
     struct error *error = &job->outcome.error;
     return !error_is_set(error) && job_may_go_on(job, error) &&
-           inputs_are_sound(&job->work.program, error) && after_holds(&job->work, error);
+           inputs_are_sound(&job->work, error) && after_holds(&job->work, error);
 }
 
 /* Runs in the worker's thread or the publisher's, one job at a time and in order. */
@@ -279,6 +283,9 @@ static void poll_abandoned(struct worker *worker)
 /* A parked job that should stop stays parked until its kernel has. */
 static bool wait_is_over(struct worker *worker, struct job *job)
 {
+    /* More may yet join its batch. */
+    if (job->work.is_batched && job->work.workspace == worker->served)
+        return false;
     bool is_dead = !is_alive(job);
     if (!job->work.has_started)
         return is_dead || !has_kernel_to_kill(worker);
@@ -477,7 +484,9 @@ static void take_turn(struct worker *worker, struct job *job)
         return;
     queue_leave(worker->queue, job);
     job->work.has_left = true;
-    if (!error_is_set(&job->outcome.error) && execution_is_decided(job->work.execution)) {
+    /* Not ahead of another job, nor when the publisher could save the worker some time. */
+    if (!error_is_set(&job->outcome.error) && execution_is_decided(job->work.execution) &&
+        worker->count == 1 && !has_more_to_enqueue(worker)) {
         settle_ahead_of_landing(worker, job);
         return;
     }
@@ -499,6 +508,7 @@ static void rest(struct worker *worker, uint64_t news)
 {
     double since_ms = clock_now_ms();
     int abandoned_count = worker->abandoned_count;
+    poll_parked(worker);
     while (queue_news(worker->queue) == news && !oldest_has_arrived(worker) &&
            worker->abandoned_count == abandoned_count) {
         double now_ms = clock_now_ms();
@@ -520,6 +530,7 @@ static void *run(void *argument)
             land_oldest(worker);
         poll_parked(worker);
         struct job *job = queue_next(worker->queue, worker->load < MAX_FLIGHTS);
+        worker->served = job ? job->work.workspace : NULL;
         if (job)
             take_turn(worker, job);
         else if (is_closed && !is_busy(worker))

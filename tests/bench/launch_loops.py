@@ -83,7 +83,7 @@ class LaunchLoop:
             answer, bench.library.module.as_tensor(expected, device="cuda"), self.start.dtype, 0
         )
 
-        ms = min(wall_ms(partial(bench.client.run, job)) for _ in range(RUNS))
+        ms = min(bench.client.round_trips_ms(job, RUNS))
         with cupy.cuda.Stream(non_blocking=True) as stream:
             if not self.normalises:
                 stream.begin_capture()

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "gpu/array/name.h"
+#include "gpu/runner/trial.h"
 
 bool call_conceal(const char *function, struct error *error)
 {
@@ -102,6 +103,18 @@ static bool check_inline_size(const struct program *program, const struct shape 
                         shape_text(shape).text, PLAN_MAX_INLINE_ELEMENTS, PLAN_MAX_INLINE_TOTAL);
 }
 
+/* Where the runner's copy of a result will be, if the job is this call and that ends in a launch.
+ */
+static const void *echo_of(const struct call *call, const struct expr *result)
+{
+    const struct plan *plan = step_callee(call->step)->plan;
+    const struct step *last = plan->step_count ? &plan->steps[plan->step_count - 1] : NULL;
+    return !call->plan->is_program && last && last->trials &&
+                   last->runs_in == call->builder->program->open
+               ? trial_echo_of(last->trials->items, result->input.value)
+               : NULL;
+}
+
 static bool add_result(const struct call *call, const char *name, struct expr *result)
 {
     struct builder *builder = call->builder;
@@ -117,9 +130,11 @@ static bool add_result(const struct call *call, const char *name, struct expr *r
     if (!result)
         return false;
     bool is_inline = !name && !callee->holds_result;
+    bool is_shown = is_inline || !result->shape.rank;
+    const void *echo = is_shown ? echo_of(call, result) : NULL;
     return (!is_inline || check_inline_size(builder->program, &result->shape, builder->error)) &&
            lower_result(builder, result,
-                        (struct output){name, .is_downloaded = is_inline || !result->shape.rank});
+                        (struct output){name, .is_downloaded = is_shown, .echo = echo});
 }
 
 static const char *output_name(const struct step *step, int n)

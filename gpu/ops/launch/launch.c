@@ -162,7 +162,7 @@ static bool add_outputs(const struct binding *binding, const struct comparison *
         bool is_shown = result && shape_items(&result->shape) <= MAX_SHOWN_ELEMENTS;
         bool is_whole_job = !part && !binding->call->plan->is_program;
         const void *echo = is_shown && is_whole_job ? request_echo(binding, argument) : NULL;
-        struct output output = {name, .is_downloaded = is_shown && !echo, .echo = echo};
+        struct output output = {name, .is_downloaded = is_shown, .echo = echo};
         if (!lower_result(builder, result, output))
             return false;
     }

@@ -7,7 +7,6 @@
 
 #include "gpu/base/clock.h"
 #include "gpu/exec/execution.h"
-#include "gpu/programs/runner/imports.h"
 #include "gpu/programs/runner/launch.h"
 #include "gpu/programs/runner/overrun.h"
 #include "gpu/runner/loop.h"
@@ -174,7 +173,7 @@ bool loop_open(struct driver *driver, const struct runner_header *header, char *
     return driver->functions->poison(driver, &state.gaps);
 }
 
-static bool close_loop(void)
+void loop_close(void)
 {
     execution_destroy(state.execution);
     program_free(&state.program);
@@ -182,7 +181,6 @@ static bool close_loop(void)
     /* Nobody is charged for this memory, so only the least that a small scratch takes stays. */
     if (allocator_usage(state.device->memory).cached_bytes > MEMORY_GRANULE)
         allocator_trim(state.device->memory, 0);
-    return imports_drop_arrays(state.driver);
 }
 
 /* The driver names a kernel's fault better than the backend does. What else fails here is an alarm.
@@ -273,5 +271,5 @@ int loop_take_turn(struct driver *driver, bool must_yield)
         reply->passes_ms[count + i] = task->kind == TASK_LAUNCH ? (float)task->trial->occupancy : 0;
         state.reported_ms[i] = total_ms;
     }
-    return !reply->loop.is_over || close_loop() ? 2 * count : 0;
+    return 2 * count;
 }

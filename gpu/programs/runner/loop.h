@@ -11,3 +11,5 @@ bool loop_open(struct driver *driver, const struct runner_header *header, char *
 /* Fills in the reply, and returns how many of its `passes_ms` count. It closes a loop that is over.
  */
 int loop_take_turn(struct driver *driver, bool must_yield);
+/* Once it is over. */
+void loop_close(void);

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "gpu/base/clock.h"
@@ -21,9 +22,8 @@
 
 static bool reply(struct driver *driver, int passes)
 {
-    struct iovec part = {&driver->reply,
-                         offsetof(struct runner_reply, passes_ms) + (size_t)passes * sizeof(float)};
-    return packet_send(CHILD_SOCKET, &part, 1, &(struct descriptors){0}) &&
+    size_t bytes = offsetof(struct runner_reply, passes_ms) + (size_t)passes * sizeof(float);
+    return send(CHILD_SOCKET, &driver->reply, bytes, MSG_NOSIGNAL) > 0 &&
            !error_is_set(&driver->reply.error);
 }
 
@@ -73,16 +73,25 @@ static void serve(struct driver *driver, int index)
     driver->functions->start(driver, index);
     while (receive(driver, &header, &launch, &loop)) {
         enum runner_order order = error_is_set(&driver->reply.error) ? ORDER_START : header.order;
+        if (order == ORDER_BATCHED_LAUNCH) {
+            if (!serve_batch(driver, &header, &launch))
+                return;
+            continue;
+        }
         int passes = 0;
-        if (order == ORDER_LAUNCH && launch_run(driver, &header, &launch) &&
-            imports_drop_arrays(driver))
+        if (order == ORDER_LAUNCH && launch_run(driver, &header, &launch))
             passes = launch.passes;
         else if (order == ORDER_LOOP)
             loop_open(driver, &header, loop, index);
         else if (order == ORDER_GO_ON || order == ORDER_YIELD)
             passes = loop_take_turn(driver, order == ORDER_YIELD);
-        if (!(order == ORDER_BATCHED_LAUNCH ? serve_batch(driver, &header, &launch)
-                                            : reply(driver, passes)))
+        if (!reply(driver, passes))
+            return;
+        /* No kernel runs meanwhile, so the daemon need not wait for this. */
+        bool ends_loop = order >= ORDER_GO_ON && driver->reply.loop.is_over;
+        if (ends_loop)
+            loop_close();
+        if ((ends_loop || order == ORDER_LAUNCH) && !imports_drop_arrays(driver))
             return;
     }
 }

@@ -5,7 +5,9 @@ import signal
 from contextlib import contextmanager
 
 import pytest
+from harness.daemon import eventually
 from harness.kernels import RUNNER, children, launch_of, out
+from harness.programs import program
 
 pytestmark = pytest.mark.runner
 
@@ -31,10 +33,10 @@ def together(launcher):
         (runner,) = children(daemon, RUNNER)
         os.kill(runner, signal.SIGSTOP)
         try:
-            ids = [client.post_unawaited(job) for job in jobs[:at_once]]
-            while len(client.jobs("running")) < at_once:
-                pass
-            ids += [client.post_unawaited(job) for job in jobs[at_once:]]
+            blocker = client.start_endless()
+            ids = [client.post_unawaited(job) for job in jobs]
+            client.cancel(blocker)
+            eventually(lambda: len(client.jobs("running")) >= at_once, "a batch")
             yield ids
         finally:
             if runner in children(daemon, RUNNER):
@@ -55,6 +57,15 @@ def test_each_gets_its_own_result_and_they_take_effect_in_order(together):
         assert client.values(f"x{n % 30}") == [n, -n]
     assert client.values("seen") == [8, -8] and client.values("beyond") == [2, -1]
     assert client.get("/status")["runners"]["started"] == 1
+
+
+def test_a_job_with_more_steps_is_not_overtaken(together):
+    client, queued = together
+    slower = program(copy([1, 1], "_x"), "x = _x + int32(sum(sin(arange(1e7))) * 0)")
+    with queued([slower, copy([2, 2], "x")], 2) as ids:
+        pass
+    first, second = map(client.wait, ids)
+    assert first["finished_at"] <= second["finished_at"] and client.values("x") == [2, 2]
 
 
 @pytest.mark.parametrize("write_by", [1, -(2**19)], ids=["overrun", "illegal address"])
