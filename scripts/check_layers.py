@@ -8,9 +8,9 @@ from pathlib import Path
 # Each folder is a layer, and rests on those beside it here. A subfolder that is not listed belongs
 # to its parent.
 LAYERS: dict[str, list[str]] = {
-    "server/http": ["server", "server/functions"],
+    "server/http": ["server"],
+    "server": ["server/functions", "server/access"],
     "server/functions": ["server/dispatch"],
-    "server": ["server/dispatch", "server/access"],
     "server/dispatch": ["server/journal", "server/monitoring", "server/uploads"],
     "server/access": ["gpu/array"],
     "server/journal": ["server/jobs", "server/storage"],

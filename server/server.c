@@ -7,6 +7,7 @@
 #include "gpu/base/entropy.h"
 #include "server/dispatch/submit.h"
 #include "server/dispatch/worker.h"
+#include "server/functions/bindings.h"
 #include "server/journal/journal.h"
 #include "server/monitoring/samples.h"
 #include "server/uploads/multipart.h"
@@ -31,6 +32,7 @@ static bool start(struct server *server, struct error *error)
         return false;
     int compilers = server->config->device.builds.max_processes;
     server->workspaces = workspaces_create(&server->config->workspaces, error);
+    server->bindings = bindings_create(error);
     server->samples = samples_create(error);
     server->activities = activities_create(error);
     server->metrics = metrics_create(error);
@@ -99,6 +101,7 @@ void server_destroy(struct server *server)
     storage_stop(server->storage);
     journal_close(server->journal, server->has_saved_all);
     queue_destroy(server->queue);
+    bindings_destroy(server->bindings);
     if (server->device)
         device_dismiss_runners(server->device);
     multiparts_destroy(server->multiparts);
@@ -117,6 +120,7 @@ void server_tend(struct server *server)
 {
     multiparts_expire(server->multiparts, server->config->upload_idle_ms);
     queue_expire_history(server->queue);
+    bindings_expire(server->bindings);
     storage_tend(server->storage);
     runners_trim(server->device->runners);
     if (queue_is_idle(server->queue))

@@ -176,6 +176,39 @@ int64_t program_literal_bytes(const struct program *program)
     return bytes;
 }
 
+struct array *program_create_stand_in(struct program *program, const struct array *array,
+                                      struct error *error)
+{
+    struct array *stand_in = arena_allocate(&program->arena, sizeof *stand_in, error);
+    if (stand_in)
+        *stand_in = (struct array){array->dtype, array->shape, .references = 1};
+    return stand_in;
+}
+
+bool program_take_stand_ins(struct program *program)
+{
+    for (struct value *value = program->values; value < program->values + program->value_count;
+         value++) {
+        if (!value->array)
+            continue;
+        struct array *stand_in = program_create_stand_in(program, value->array, &(struct error){0});
+        if (!stand_in)
+            return false;
+        array_release(value->array);
+        value->array = array_retain(stand_in);
+    }
+    return true;
+}
+
+bool value_replace_stand_in(struct value *value, struct array *array)
+{
+    bool suits =
+        array->dtype == value->array->dtype && shape_equal(&array->shape, &value->array->shape);
+    if (suits)
+        value->array = array_retain(array);
+    return suits;
+}
+
 void program_free(struct program *program)
 {
     for (int index = 0; index < program->value_count; index++)

@@ -97,6 +97,23 @@ static inline bool value_is_computed(const struct value *value)
     return !value->array && !value->literal;
 }
 
+/*
+ * A stand-in has an array's dtype and shape, which are all that binding reads, and lives in the
+ * program's arena. Holding the array instead would keep a replaced version's memory in use.
+ */
+struct array *program_create_stand_in(struct program *program, const struct array *array,
+                                      struct error *error);
+/* In place of all its arrays. False for want of memory. */
+bool program_take_stand_ins(struct program *program);
+
+static inline bool value_has_stand_in(const struct value *value)
+{
+    return value->array && value->array->serial == 0;
+}
+
+/* False if the array has another dtype or shape. */
+bool value_replace_stand_in(struct value *value, struct array *array);
+
 /* Returns the value's index, or -1. */
 int program_add_value(struct program *program, struct value value, struct error *error);
 

@@ -67,6 +67,14 @@ struct plan_holding {
     struct plan_holding *next;
 };
 
+/* For a plan that may serve another job, and then need not be bound again. */
+struct plan_reuse {
+    struct program program; /* from the last job, with stand-ins; {0} if there is none */
+    bool has_served;        /* the latest job took that program, and was not bound */
+    /* Once a job has succeeded and left its program. It takes the job's reference to the plan. */
+    void (*offer)(struct plan_reuse *reuse);
+};
+
 struct plan {
     struct arena arena; /* holds the plan itself, and all that it points to */
     bool is_program;
@@ -94,6 +102,8 @@ struct plan {
     /* Set by compiling a launch. */
     const struct device *device;
     double compile_ms;
+
+    struct plan_reuse *reuse; /* or NULL */
 
     /* Set by linking its calls. */
     struct plan_holding *holdings;
@@ -130,7 +140,7 @@ bool plan_bind(struct plan *plan, struct scope *residents, struct program *progr
 bool plan_bind_within(struct plan *plan, struct scope *outside, struct builder *builder,
                       const struct list *returns, struct expr **results);
 
-/* Binding a launch leaves its mark on the trials. */
+/* Binding a launch may leave errors on its trials. */
 static inline bool plan_can_bind_again(const struct plan *plan)
 {
     return !plan->device;

@@ -12,6 +12,7 @@ struct server {
     struct data_folder *folder; /* NULL if nothing is kept */
     struct device *device;
     struct workspaces *workspaces;
+    struct bindings *bindings;
     struct multiparts *multiparts;
     struct queue *queue;
     struct journal *journal; /* NULL if nothing is kept */

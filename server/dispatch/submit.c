@@ -31,58 +31,49 @@ static struct expr *find_resident(struct scope *scope, struct builder *builder, 
     return input;
 }
 
-/*
- * A stand-in has a resident's dtype and shape, which are all that binding reads, and lives in the
- * program's arena. Holding the resident instead would keep a replaced version's memory in use.
- */
-static struct array *create_stand_in(struct workspace *workspace, struct builder *builder,
-                                     const char *name)
+static struct expr *find_stand_in(struct scope *scope, struct builder *builder, const char *name)
 {
+    struct workspace *workspace = ((struct resident_scope *)scope)->workspace;
     lock_eagerly(&workspace->lock);
     const struct array *resident = catalog_read(&workspace->catalog, name, builder->error);
     struct array *stand_in =
-        resident ? arena_allocate(&builder->program->arena, sizeof *stand_in, builder->error)
-                 : NULL;
-    if (stand_in)
-        *stand_in = (struct array){resident->dtype, resident->shape, .references = 1};
+        resident ? program_create_stand_in(builder->program, resident, builder->error) : NULL;
     pthread_mutex_unlock(&workspace->lock);
-    return stand_in;
-}
-
-static bool is_stand_in(const struct value *value)
-{
-    return value->array && value->array->serial == 0;
-}
-
-static struct expr *find_stand_in(struct scope *scope, struct builder *builder, const char *name)
-{
-    struct array *array =
-        create_stand_in(((struct resident_scope *)scope)->workspace, builder, name);
-    return array ? expr_array(builder, array, name) : NULL;
+    return stand_in ? expr_array(builder, stand_in, name) : NULL;
 }
 
 /* False if a name has gone, or now has another dtype or shape. */
 static bool replace_stand_ins(struct program *program, struct catalog *catalog)
 {
-    for (int i = 0; i < program->value_count; i++) {
-        struct value *value = &program->values[i];
-        if (!is_stand_in(value))
+    for (struct value *value = program->values; value < program->values + program->value_count;
+         value++) {
+        if (!value_has_stand_in(value))
             continue;
         struct array *resident = catalog_read(catalog, value->name, &(struct error){0});
-        if (!resident || resident->dtype != value->array->dtype ||
-            !shape_equal(&resident->shape, &value->array->shape))
+        if (!resident || !value_replace_stand_in(value, resident))
             return false;
-        value->array = array_retain(resident);
     }
     return true;
+}
+
+static bool is_bound(const struct plan *plan)
+{
+    return plan->reuse && plan->reuse->program.regions;
 }
 
 static bool prepare(struct server *server, struct work *work, struct scope *residents,
                     struct error *error)
 {
     struct program *program = &work->program;
-    if (!plan_bind(work->plan, residents, program, error))
+    struct plan_reuse *reuse = work->plan->reuse;
+    if (reuse)
+        reuse->has_served = is_bound(work->plan);
+    if (reuse && reuse->has_served) {
+        *program = reuse->program;
+        reuse->program = (struct program){0};
+    } else if (!plan_bind(work->plan, residents, program, error)) {
         return false;
+    }
     /* A snapshot is taken while the one before still has the names. */
     int64_t bytes = program_own_bytes(program) + 2 * program_snapshot_bytes(program);
     if (!allocator_could_hold(server->device->memory, bytes, error) ||
@@ -114,8 +105,8 @@ static bool prepare_and_lock(struct server *server, struct work *work, struct er
 {
     struct workspace *workspace = work->workspace;
     struct resident_scope residents = {{find_stand_in}, workspace};
-    bool is_prepared = work->plan->arena.bytes <= SMALL_PLAN_BYTES &&
-                       plan_can_bind_again(work->plan) &&
+    bool is_prepared = (is_bound(work->plan) || (work->plan->arena.bytes <= SMALL_PLAN_BYTES &&
+                                                 plan_can_bind_again(work->plan))) &&
                        prepare(server, work, &residents.scope, &(struct error){0});
     lock_eagerly(&workspace->ordering);
     lock_eagerly(&workspace->lock);

@@ -38,12 +38,18 @@ static void include(uint64_t *party, const struct workspace *workspace)
     *party = *party == 0 || *party == workspace->account.id ? workspace->account.id : SEVERAL;
 }
 
+static void release_uses(struct callee *callee)
+{
+    for (int i = 0; callee->used && i < callee->interface->uses.count; i++)
+        array_release(callee->used[i]);
+    callee->used = NULL;
+}
+
 static void release(struct plan_holding *holding)
 {
     struct link *link = CONTAINER_OF(holding, struct link, holding);
     plan_destroy(link->callee.plan);
-    for (int i = 0; link->callee.used && i < link->callee.interface->uses.count; i++)
-        array_release(link->callee.used[i]);
+    release_uses(&link->callee);
     found_function_release(&link->found);
 }
 
@@ -269,6 +275,25 @@ bool plan_has_calls(const struct plan *plan)
     return i < plan->step_count;
 }
 
+static struct link *link_of(const struct plan *plan)
+{
+    return CONTAINER_OF(step_callee(plan->steps), struct link, callee);
+}
+
+/* Gives lists their parameters' dtypes ahead of binding, so that the program reads them in the
+ * plan. */
+static void type_lists(struct plan *plan, const struct callee *callee)
+{
+    for (const struct variable *each = plan->steps->arguments[CALL_ARGS].variables; each;
+         each = each->next) {
+        struct operand *operand = (struct operand *)&each->operand;
+        const struct formal *formal =
+            interface_find(callee->interface, callee->name, each->name, &(struct error){0});
+        if (formal && !formal_type_list(formal, operand, &plan->arena, &(struct error){0}))
+            plan->reuse = NULL; /* binding will say what is wrong */
+    }
+}
+
 bool link_calls(const struct linking *linking, struct plan *plan, struct error *error)
 {
     if (plan->verifies)
@@ -284,10 +309,31 @@ bool link_calls(const struct linking *linking, struct plan *plan, struct error *
                     "nobody else's kernels; make those a job of their own");
     if (plan->is_program)
         return true;
-    const struct link *link = CONTAINER_OF(step_callee(plan->steps), struct link, callee);
+    const struct link *link = link_of(plan);
+    type_lists(plan, &link->callee);
     plan->function = link->name;
     plan->function_version = link->found.version->edition.number;
     if (isinf(plan->timeout_ms))
         plan->timeout_ms = link->callee.plan->timeout_ms;
     return true;
+}
+
+const struct function_version *link_version(const struct plan *plan)
+{
+    return link_of(plan)->found.version;
+}
+
+void link_let_go(struct plan *plan)
+{
+    struct link *link = link_of(plan);
+    release_uses(&link->callee);
+    workspace_release(link->found.owner);
+    link->found.owner = NULL;
+    plan->compile_ms = 0;
+}
+
+bool link_again(const struct linking *linking, struct plan *plan, struct workspace *owner)
+{
+    link_of(plan)->found.owner = workspace_retain(owner);
+    return take_uses(&(struct linker){linking, plan, &(struct error){0}}, link_of(plan));
 }

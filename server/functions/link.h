@@ -29,3 +29,9 @@ bool plan_has_calls(const struct plan *plan);
 
 /* The plan holds all that it has found until it is destroyed. */
 bool link_calls(const struct linking *linking, struct plan *plan, struct error *error);
+
+/* For the linked plan of one call, of a function that calls no other. */
+const struct function_version *link_version(const struct plan *plan);
+/* Leaves it holding only that version, until link_again finds the arrays that it uses now. */
+void link_let_go(struct plan *plan);
+bool link_again(const struct linking *linking, struct plan *plan, struct workspace *owner);

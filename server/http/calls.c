@@ -9,7 +9,7 @@
 #include "api/fields.h"
 #include "api/formats/format.h"
 #include "api/job_request.h"
-#include "server/functions/link.h"
+#include "server/functions/bindings.h"
 #include "server/http/body.h"
 #include "server/http/call_form.h"
 #include "server/http/form.h"
@@ -79,16 +79,22 @@ bool calls_check_data(const struct plan *plan, const char *sender, enum error_co
     return true;
 }
 
+static struct linking linking_for(struct request *request, struct function_version *draft)
+{
+    return (struct linking){request->server,
+                            request->workspace,
+                            request->caller.role >= ROLE_USER,
+                            request_permission(request),
+                            &request->diagnostics,
+                            draft};
+}
+
 bool calls_link(struct request *request, struct plan *plan, struct function_version *draft)
 {
-    struct linking linking = {request->server,
-                              request->workspace,
-                              request->caller.role >= ROLE_USER,
-                              request_permission(request),
-                              &request->diagnostics,
-                              draft};
-    return !plan_has_calls(plan) ||
-           (request_become_waiter(request) && link_calls(&linking, plan, &request->error));
+    struct linking linking = linking_for(request, draft);
+    bool is_linked = plan->function;
+    return !plan_has_calls(plan) || (request_become_waiter(request) &&
+                                     (is_linked || link_calls(&linking, plan, &request->error)));
 }
 
 struct job *calls_run(struct request *request, struct plan *plan)
@@ -203,6 +209,8 @@ bool calls_finish(struct request *request)
         plan_destroy(plan);
         return false;
     }
+    struct linking linking = linking_for(request, NULL);
+    plan = bindings_reuse(&linking, plan, request_parameter(request, "format") != NULL);
     if (must_stay(request))
         return run_and_answer(request, plan);
     /* To an Idempotency-Key, these are part of the body. */

@@ -68,15 +68,20 @@ void job_hold_work(struct job *job)
     job->work.holders++;
 }
 
-void work_unbind(struct work *work)
+static void release_run(struct work *work)
 {
     snapshot_release(work);
     execution_destroy(work->execution);
     for (int i = 0; work->results && i < work->program.output_count; i++)
         array_release(work->results[i]);
-    program_free(&work->program);
     work->execution = NULL;
     work->results = work->copies = NULL;
+}
+
+void work_unbind(struct work *work)
+{
+    release_run(work);
+    program_free(&work->program);
 }
 
 void job_drop_work(struct job *job)
@@ -89,10 +94,17 @@ void job_drop_work(struct job *job)
         arrays_unpin(work->inputs, work->input_count);
     if (work->has_started)
         arrays_unpin(work->results, work->program.output_count);
-    work_unbind(work);
+    release_run(work);
     for (int i = 0; i < work->predecessor_count; i++)
         job_release(work->predecessors[i]);
-    plan_destroy(work->plan);
+    struct plan_reuse *reuse = work->plan->reuse;
+    if (reuse && work->has_started && !error_is_set(&job->outcome.error)) {
+        reuse->program = work->program;
+        reuse->offer(reuse);
+    } else {
+        program_free(&work->program);
+        plan_destroy(work->plan);
+    }
     workspace_release(work->workspace);
 }
 

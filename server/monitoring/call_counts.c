@@ -13,6 +13,7 @@
 struct call_count {
     char function[FUNCTION_PATH_SIZE];
     _Atomic int64_t calls[JOB_STATUS_COUNT];
+    _Atomic int64_t reuses;
     _Atomic int64_t kernel_ns;
 };
 
@@ -61,6 +62,7 @@ void call_counts_add(struct call_counts *counts, const struct job *job)
             continue;
         struct call_count *entry = find_entry(counts, callee->name);
         entry->calls[job_ending(job)]++;
+        entry->reuses += plan->reuse && plan->reuse->has_served;
         entry->kernel_ns += (int64_t)(job->outcome.steps[i].kernel_ms * 1e6);
     }
 }
@@ -75,6 +77,10 @@ void call_counts_encode(struct buffer *text, struct call_counts *counts)
                        LABELS("function", entry->function, "status", job_status_name(ending)),
                        (double)entry->calls[ending]);
     }
+    struct family reuses = {text, "function_reuses_total", "counter",
+                            "Calls that ran an earlier call's program, and were not bound."};
+    for (const struct call_count *entry = counts->entries; entry < end; entry++)
+        family_add(&reuses, LABELS("function", entry->function), (double)entry->reuses);
     struct family time = {text, "function_kernel_seconds_total", "counter",
                           "How long a function's kernels ran."};
     for (const struct call_count *entry = counts->entries; entry < end; entry++)

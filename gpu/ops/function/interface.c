@@ -110,19 +110,27 @@ const void *operand_convert(const struct operand *operand, enum dtype dtype, str
     return elements;
 }
 
-/* A list has no dtype of its own, so it takes the parameter's. An array may only widen. */
+bool formal_type_list(const struct formal *formal, struct operand *operand, struct arena *arena,
+                      struct error *error)
+{
+    if (!formal->has_dtype || operand->kind != OPERAND_LITERAL || operand->literal.has_dtype)
+        return true;
+    const void *elements = operand_convert(operand, formal->dtype, arena, error);
+    if (elements)
+        *operand = (struct operand){
+            OPERAND_LITERAL, .literal = {formal->dtype, true, operand->literal.shape, elements}};
+    return elements;
+}
+
+/* An array may only widen. */
 static struct expr *bind_elements(const struct formal *formal, const struct operand *operand,
                                   const struct call *call)
 {
     struct builder *builder = call->builder;
     struct operand typed = *operand;
-    if (formal->has_dtype && operand->kind == OPERAND_LITERAL && !operand->literal.has_dtype) {
-        typed.literal.dtype = formal->dtype;
-        typed.literal.elements =
-            operand_convert(operand, formal->dtype, &builder->program->arena, builder->error);
-    }
-    struct expr *array =
-        error_is_set(builder->error) ? NULL : call_bind(call, &typed, formal->name);
+    struct expr *array = formal_type_list(formal, &typed, &builder->program->arena, builder->error)
+                             ? call_bind(call, &typed, formal->name)
+                             : NULL;
     if (array && formal->has_dtype && !expr_is_weak(array) &&
         dtype_promote(array->dtype, formal->dtype) != formal->dtype)
         return fail_null(builder->error, ERROR_DTYPE_MISMATCH, "%s must be %s, not %s",

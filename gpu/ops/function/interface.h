@@ -58,3 +58,7 @@ bool formal_bind(const struct formal *formal, const struct operand *operand,
 /* A list or a number as elements of that dtype, in the arena. */
 const void *operand_convert(const struct operand *operand, enum dtype dtype, struct arena *arena,
                             struct error *error);
+
+/* A list has no dtype of its own, so it takes the parameter's. Any other operand stays as it is. */
+bool formal_type_list(const struct formal *formal, struct operand *operand, struct arena *arena,
+                      struct error *error);

@@ -193,6 +193,9 @@ static bool build_launch(const struct call *call)
     struct error *error = call->builder->error;
     struct trials *trials = call->step->trials;
     call->builder->options.is_uncounted = true;
+    /* A function that has run may be bound again, for other shapes. */
+    *trials = (struct trials){trials->is_sweep, trials->picks_best, trials->count, trials->items};
+    trials->items->echo = NULL;
     struct binding binding = {call, call->builder, trials, trials->items};
     while (!binding.model->entry)
         binding.model++;
