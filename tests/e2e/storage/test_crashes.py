@@ -65,6 +65,12 @@ class Counter:
         self.last_keyed = None
         self.seen = collections.Counter()
 
+    def start_saved(self, client, names):
+        for name in names:
+            client.upload(name, np.arange(self.length) + 1)
+            save(client, name)
+            self.saved[name] = self.acknowledged[name] = self.begun[name] = 1
+
     def work(self, client):
         name = self.choices.choice(list(self.begun))
         way = self.choices.choice(["upload", "job", "deferred", "keyed", "save"])
@@ -125,15 +131,17 @@ def work_until_killed(worker, client, under_way):
 def test_kills_at_random_moments_lose_nothing(launcher, tmp_path):
     moments = random.Random(SEED)
     workers = [Submitter("one"), Submitter("two")]
-    counters = [Counter("xyz", LENGTH, SEED), Counter("abcd", 2**18 + 1, SEED + 1)]
+    counters = [Counter("xyz", LENGTH, SEED), Counter("abcde", 2**18 + 1, SEED + 1)]
     workers += counters
     statuses = {}
     site = Site(launcher, tmp_path)
     # What reaches the disk does not depend on the backend, and a GPU takes a second to start.
     site.start(**FLAGS)
+    # Four large arrays outlive every kill, however little a slow daemon saves. With the ballast
+    # they fill the device, so each start's first large write moves an array to the disk.
+    counters[1].start_saved(site.client, "abcd")
     with ThreadPoolExecutor(len(workers)) as pool:
         for _ in range(CRASHES):
-            # So that the large arrays crowd each other out.
             site.client.request("POST", "/v1/uploads", BALLAST).ok(201)
             under_way = threading.Barrier(len(workers) + 1)
             runs = [pool.submit(work_until_killed, w, site.connect(), under_way) for w in workers]
