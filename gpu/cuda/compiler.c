@@ -7,6 +7,7 @@
 
 #include "gpu/base/hash.h"
 #include "gpu/base/macros.h"
+#include "gpu/device/nvrtc_builtins.h"
 
 #define MAX_HEADERS 32
 #define MAX_ARCHITECTURES 128
@@ -74,6 +75,11 @@ bool compiler_compile(const struct kernel_source *source, int compute_capability
         names[count] = embedded_kernel_files[count].name;
         texts[count] = embedded_kernel_files[count].text;
     }
+    int major = 0;
+    int minor = 0;
+    nvrtcVersion(&major, &minor);
+    nvrtc_builtins_load(major, minor);
+
     nvrtcProgram program = NULL;
     nvrtcResult status =
         nvrtcCreateProgram(&program, source->text.data, "generated.cu", count, texts, names);

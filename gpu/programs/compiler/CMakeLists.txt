@@ -5,8 +5,8 @@ pkg_check_modules(Seccomp REQUIRED IMPORTED_TARGET libseccomp)
 add_compile_options(-fno-sanitize=all)
 add_link_options(-fno-sanitize=all)
 add_library(compiler_base STATIC
-    ../../array/dtype.c ../../runner/child.c ../../runner/compiler/protocol.c
-    ../../runner/module.c)
+    ../../array/dtype.c ../../device/nvrtc_builtins.c ../../runner/child.c
+    ../../runner/compiler/protocol.c ../../runner/module.c)
 add_folders(compiler_base ../../base)
 
 add_executable(gpujobd-compiler)

@@ -2,6 +2,8 @@
 
 #include <nvrtc.h>
 
+#include "gpu/device/nvrtc_builtins.h"
+
 /* Each is an error to the releases before it. */
 #define FIRST_VERSION_WITH_CACHE 1209
 #define FIRST_VERSION_WITH_SYNTAX_ONLY 1208
@@ -89,6 +91,7 @@ static struct product run(const struct unit *unit, const struct text_list *expre
 
 bool unit_warm_up(int compute_capability, struct error *error)
 {
+    nvrtc_builtins_load(nvrtc_version() / 100, nvrtc_version() % 100);
     static const struct headers none;
     struct unit unit = {"", &none};
     struct text_list options = common_options(compute_capability);
