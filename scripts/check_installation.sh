@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Checks the gpujobd on PATH: it runs a job and, if it was built with CUDA, compiles a kernel that
-# needs each family of the toolkit's headers. With a GPU it launches that too. Flags go to the daemon.
+# Checks the gpujobd on PATH: it runs a job and, if it was built with CUDA, finds its libraries and
+# compiles a kernel that needs each family of the toolkit's headers. With a GPU it launches that too.
+# Flags go to the daemon.
 set -euo pipefail
 
 folder=$(mktemp --directory)
@@ -17,14 +18,17 @@ request() {
         "http://localhost$1" "${@:2}"
 }
 
+# fail WHAT DETAIL...
+fail() {
+    printf '%s\n' "FAILED: $1" "${@:2}" >&2
+    exit 1
+}
+
 # expect WHAT TEXT PATH [CURL_ARGUMENT...]
 expect() {
     local reply
     reply=$(request "${@:3}" 2>&1) || true
-    if [[ $reply != *"$2"* ]]; then
-        printf '%s\n' "FAILED: $1" "$reply" "$(<"$folder/log")" >&2
-        exit 1
-    fi
+    [[ $reply == *"$2"* ]] || fail "$1" "$reply" "$(<"$folder/log")"
     echo "ok: $1"
 }
 
@@ -37,14 +41,23 @@ done
 
 expect "a job" '"data":[5,7,9]' /v1/jobs --data '{"op":"add","a":[1,2,3],"b":[4,5,6]}'
 
-grep --quiet --fixed-strings libnvrtc "$(command -v gpujobd)" || exit 0
+program=$(readlink -f "$(command -v gpujobd)")
+grep --quiet --fixed-strings libnvrtc "$program" || exit 0
 # Only a launch would start the runner, and that needs a GPU.
-runner=$(dirname "$(readlink -f "$(command -v gpujobd)")")/gpujobd-runner
-if ! libraries=$(ldd "$runner" 2>&1) || [[ $libraries == *"not found"* ]]; then
-    printf '%s\n' "FAILED: the runner's libraries" "$libraries" >&2
-    exit 1
+if ! libraries=$(ldd "${program%/*}/gpujobd-runner" 2>&1) || [[ $libraries == *"not found"* ]]; then
+    fail "the runner's libraries" "$libraries"
 fi
 echo "ok: the runner's libraries"
+
+# Only a job on a GPU would load these. A preload looks in the same places, but only warns of a miss.
+for library in libcufft libcusolver; do
+    file=$(grep --text --only-matching --max-count=1 "$library\.so\.[0-9]\+" "$program")
+    if ! errors=$(LD_BIND_NOW=1 LD_PRELOAD=$file "$program" --version 2>&1 >/dev/null) ||
+        [[ $errors == *"$file"* ]]; then
+        fail "loading $library" "$errors"
+    fi
+    echo "ok: loading $library"
+done
 
 expect "compiling a kernel" '"name":"squares"' /v1/kernels/check --upload-file - <<'END'
 #include <cuda/std/limits>

@@ -65,6 +65,14 @@ def test_it_runs_with_the_checkout_gone(method, hiding, tmp_path):
         assert f".TH {program.upper()} 1" in (prefix / f"share/man/man1/{program}.1").read_text()
 
 
+@pytest.mark.skipif(not HAS_CUDA, reason="built without the CUDA Toolkit")
+def test_it_finds_a_toolkit_that_the_loader_does_not_know(hiding, tmp_path):
+    variables = {"PATH": f"{unpack_tarball(tmp_path)}/bin:/usr/bin:/bin", "LD_LIBRARY_PATH": ""}
+    no_cache = ["sh", "-ec", 'mount --bind /dev/null /etc/ld.so.cache; exec "$0"']
+    report = run(*hiding, *no_cache, shutil.copy(CHECK, tmp_path), env=variables)
+    assert "ok: loading libcusolver" in report and "ok: compiling a kernel" in report
+
+
 def test_the_installed_daemon_runs_the_readmes_jobs(hiding, tmp_path):
     command = [*hiding, unpack_tarball(tmp_path) / "bin/gpujobd", "--listen", "127.0.0.1:0"]
     example = re.search(r"^J=.*?(?=```)", (REPOSITORY / "README.md").read_text(), re.S | re.M)[0]
@@ -85,6 +93,18 @@ def test_the_check_notices_a_missing_program(tmp_path, program, check):
     (prefix / f"libexec/gpujobd/gpujobd-{program}").unlink()
     result = attempt(CHECK, env={"PATH": f"{prefix}/bin:/usr/bin:/bin"})
     assert result.returncode == 1 and f"FAILED: {check}" in result.stderr
+
+
+@pytest.mark.skipif(not HAS_CUDA, reason="built without the CUDA Toolkit")
+@pytest.mark.parametrize("library", ["libcufft", "libcusolver"])
+def test_the_check_notices_a_missing_library(tmp_path, library):
+    prefix = unpack_tarball(tmp_path)
+    daemon = prefix / "libexec/gpujobd/gpujobd"
+    # The daemon now asks for a version that no host has.
+    stem = f"{library}.so.".encode()
+    daemon.write_bytes(daemon.read_bytes().replace(stem + b"1", stem + b"0"))
+    result = attempt(CHECK, env={"PATH": f"{prefix}/bin:/usr/bin:/bin"})
+    assert result.returncode == 1 and f"FAILED: loading {library}" in result.stderr
 
 
 def test_the_deb_names_what_it_needs():
