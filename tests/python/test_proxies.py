@@ -1,6 +1,7 @@
 """Forward proxies, and replies that are not the daemon's. tests/deploy has a real nginx."""
 
 import base64
+import http.client
 import itertools
 import select
 import socket
@@ -139,6 +140,62 @@ def test_a_reply_that_is_not_the_daemons_is_said_to_be(gate, client, status, kin
         gate.replies = iter([])
         assert_same(x, [1.0])
         assert b"<html" in gpu.request("GET", "/")
+
+
+class LastingGate(Gate):
+    """Keeps its connections open, as the daemon does. A reply of bytes is sent as it is."""
+
+    protocol_version = "HTTP/1.1"
+
+    def answer(self, body):
+        if raw := next(self.server.replies, None):
+            self.wfile.write(raw)
+            self.close_connection = raw.endswith(b"...")
+            return
+        status, headers, content = self.ask_daemon(self.path, body)
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(content)
+
+
+JSON_HEAD = b"HTTP/1.1 200 OK\r\nContent-Type: application/json\r\n"
+
+
+@pytest.mark.parametrize(
+    ("raw", "is_retried"),
+    [
+        (JSON_HEAD + b"Content-Length: 2\r\n\r\n{}", False),
+        (JSON_HEAD + b"Content-Length: 2\r\n\r\n{\xff", False),
+        (JSON_HEAD + b"Transfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n", False),
+        (JSON_HEAD + b"Content-Length: 99\r\n\r\n...", True),
+        (b"HTTP/1.1 503 Busy\r\nRetry-After: 0\r\nContent-Length: 0\r\n\r\n", True),
+        (b"...", True),
+    ],
+)
+def test_a_job_on_an_open_connection_meets_a_bad_reply(
+    daemon, client, monkeypatch, raw, is_retried
+):
+    monkeypatch.setattr(_transport, "FIRST_PAUSE_S", 0.001)
+    with (
+        serving(LastingGate, target=daemon.address, replies=iter([])) as gate,
+        gpujob.connect(gate.url, workspace=client.workspace) as gpu,
+    ):
+        x = gpu.put([1, 2])
+        total = x.sum()
+        gate.replies = iter([raw])
+        if not is_retried:
+            with pytest.raises(errors.UnreachableError, match="200, and not as gpujobd does"):
+                total.item()
+        assert total.item() == 3 and next(gate.replies, None) is None
+
+
+def test_the_daemons_usual_reply_is_known_by_sight(gpu, monkeypatch):
+    x = gpu.put([1, 2])
+    with monkeypatch.context() as patch:
+        patch.delattr(http.client, "parse_headers")
+        assert x.sum().item() == 3
 
 
 def test_a_proxys_429_is_retried_after_its_pause_but_not_for_ever(gate, client, monkeypatch):

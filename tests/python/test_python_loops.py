@@ -1,11 +1,14 @@
 """A Python loop is sent as a loop, and gives what it would have given step by step."""
 
+import gc
 import random
+import re
 
+import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from gpujob import _cell, errors
+from gpujob import _cell, _job, errors
 from support import assert_same
 
 A = np.random.default_rng(1).uniform(1, 2, (64, 64))
@@ -96,6 +99,54 @@ def test_an_outer_product_that_a_loop_reads_is_not_stored(gpu):
     assert_same(x, np.ones(1024, "float32"))
     assert x.report["perf"]["bytes"] < gaps.nbytes
     assert max(step["timings"]["runs"] for step in x.report["steps"]) > 9
+
+
+@pytest.fixture
+def expressions(monkeypatch):
+    """Those of each job that is sent, without the names of arrays."""
+    sent, encode = [], _job.encode
+
+    def spy(job):
+        text = re.sub(r"gpujob_tmp_\w+|_t\d\w*", "x", (body := encode(job)).decode())
+        sent.append(re.findall(r'"expr":"(.*?)"', text))
+        return body
+
+    monkeypatch.setattr(_job, "encode", spy)
+    return sent
+
+
+@pytest.mark.parametrize("backlog", [300, 303, 307])
+def test_each_job_of_a_loop_has_the_same_formulas(gpu, monkeypatch, expressions, backlog):
+    monkeypatch.setattr(_cell, "MAX_BACKLOG", backlog)
+    program = """for _ in range(130):
+        b[1:-1] = abs(a[2:] - 2 * a[1:-1] + a[:-2]) / 3
+        a[1:-1] = np.maximum(b[2:], b[:-2]) + 1"""
+    ours, theirs = ({"np": np, "a": make(A), "b": make(A)} for make in (gpu.put, np.array))
+    gpujob.compute(ours["a"], ours["b"])  # after this, the uploads do not move the first cut
+    for names in ours, theirs:
+        exec(program, names)
+    assert_same(ours["a"], theirs["a"])
+    assert len(expressions) > 4 and len({tuple(job) for job in expressions[:-1]}) == 1
+
+
+def test_a_value_that_many_products_read_is_computed_once(gpu, expressions):
+    results = []
+    for module in gnp, np:
+        centred, upper = module.array(A) - 1.5, module.zeros((64, 64))
+        for i in range(64):
+            upper[i, i:] = centred[:, i] @ centred[:, i:]
+        results.append(upper)
+    assert_same(*results, 1e-12)
+    assert sum("subtract" in text for job in expressions for text in job) == 1
+
+
+def test_cycles_are_collected_as_usual_once_a_long_program_has_run(gpu):
+    x = gnp.zeros(2).compute()
+    usual = gc.get_threshold()
+    for _ in range(300):
+        x = x + 1
+    assert gc.get_threshold() > usual
+    assert x.tolist() == [300, 300] and gc.get_threshold() == usual
 
 
 def test_an_error_in_a_loop_names_its_line(gpu):

@@ -2,10 +2,10 @@
 
 import functools
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Number
-from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, Unpack, cast
+from typing import Any, NoReturn, Self, SupportsIndex, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -15,8 +15,8 @@ from gpujob import _operations as operations
 from gpujob import errors
 from gpujob._cell import Cell
 from gpujob._dtypes import DType, holds, on_host, resolve
-from gpujob._evaluate import check_session, derive, prepare, settle, settle_all, take_in
-from gpujob._graph import SMALL, Formula, Kind, Node, Shape
+from gpujob._evaluate import check_session, prepare, settle, settle_all, take_in
+from gpujob._graph import SMALL, Formula, Node, Shape, caller
 from gpujob._indexing import Selection, is_picker
 from gpujob._job import Job, Options, Timings, timings_of
 from gpujob._operations import Axes, Operand
@@ -31,8 +31,8 @@ MAX_PRECEDENTS = 1024
 
 
 def showing(cell: Cell, view: View) -> "Array":
-    array = object.__new__(Array)
-    array._cell, array._view = cell, view
+    array = blank_array()
+    array._cell, array._view, array._is_scalar, array._reader = cell, view, False, None
     return array
 
 
@@ -43,9 +43,9 @@ def new_array(node: Node, order: Order | None = None) -> "Array":
 
 def wrap(node: Node, order: Order | None = None) -> "Array":
     """The result of an operation. As in NumPy, one that is 0-d is a scalar."""
-    array = object.__new__(Array)
+    array = blank_array()
     array._cell = cell = Cell(node, order)
-    array._view, array._is_scalar = cell.layout, not node.shape
+    array._view, array._is_scalar, array._reader = cell.layout, not node.shape, None
     return array
 
 
@@ -159,7 +159,7 @@ def is_numeric(value: object) -> bool:
 
 def binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
     """Programs spend most of their recording here, so it copies what it has recorded before."""
-    precedents: dict[Hashable, tuple[DType, Shape, str, Kind, int, Any]] = {}
+    precedents: dict[Hashable, tuple[DType, Shape, Formula]] = {}
 
     def in_general(self: "Array", other: Any) -> Any:
         # As with NumPy's scalars, `[0] * n` repeats the list.
@@ -172,26 +172,34 @@ def binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[["Array", Ar
         is_array = type(other) is Array and other._view.is_in_order
         if not (self._view.is_in_order and (is_array or type(other) in REALS)):
             return in_general(self, other)  # type: ignore[no-any-return]
-        a = self._cell.read(self._view, self._reader)
+        origin = caller()
+        a = b = self._cell.read(self._view, self._reader, origin)
         nodes: tuple[Node, ...]
         if is_array:
-            b = other._cell.read(other._view, other._reader)
+            b = other._cell.read(other._view, other._reader, origin)
             nodes, key = (b, a) if is_reflected else (a, b), (a.dtype, a.shape, b.dtype, b.shape)
         else:
             # The text of a zero has its sign.
             nodes, key = (a,), (a.dtype, a.shape, type(other), other or str(other))
-        if precedent := precedents.get(key):
-            dtype, shape, template, kind, size, variant = precedent
-            return wrap(derive(dtype, shape, Formula(nodes, template, kind, size, variant), 2))
+        if (precedent := precedents.get(key)) and a.session is b.session and a.loop is b.loop:
+            dtype, shape, x = precedent
+            formula = Formula(nodes, x.template, x.kind, x.size, x.variant, x.outline)
+            return wrap(Node(a.session, dtype, shape, formula, a.loop, origin))
         operands = nodes if is_array else (other, a) if is_reflected else (a, other)
         node = operations.elementwise(ufunc, *operands)
         if len(precedents) > MAX_PRECEDENTS:
             precedents.clear()
-        made = cast(Formula, node.source)
-        precedents[key] = node.dtype, node.shape, made.template, made.kind, made.size, made.variant
+        x = cast(Formula, node.source)
+        blank = Formula((), x.template, x.kind, x.size, x.variant, x.outline)
+        precedents[key] = node.dtype, node.shape, blank
         return wrap(node)
 
-    return in_general if ufunc is np.matmul else method
+    def product(self: "Array", other: Any) -> Any:
+        if type(other) is not Array or is_reflected:
+            return in_general(self, other)
+        return wrap(operations.matmul(self._node, other._node))
+
+    return product if ufunc is np.matmul else method
 
 
 def both_ways(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:
@@ -205,11 +213,11 @@ def augmented(ufunc: np.ufunc) -> Callable[["Array", ArrayLike], "Array"]:
         result = operate(self, other)
         if result is NotImplemented or self._is_scalar:
             return result
-        if result.shape != self.shape:
+        if result._view.shape != self._view.shape:
             raise errors.ShapeMismatchError(
                 f"a result of shape {result.shape} cannot update an array of shape {self.shape}"
             )
-        if result.dtype != self.dtype:
+        if result._cell.dtype is not self._cell.dtype:
             operations.check_cast(result.dtype, self.dtype, "same_kind")
         self._cell.write(self._view, result._node)
         return self
@@ -386,7 +394,12 @@ class Array:
     def astype(
         self, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", *, copy: bool = True
     ) -> "Array":
-        operations.check_cast(self.dtype, resolve(dtype), casting)
+        wanted = resolve(dtype)
+        if casting != "unsafe":
+            operations.check_cast(self.dtype, wanted, casting)
+        if copy and order in ("C", "K") and self._view.is_in_order:
+            node = operations.cast(self._node, wanted)
+            return wrap(node) if self._is_scalar else new_array(node)
         result: Array = namespace().array(self, dtype, copy=copy or None, order=order)
         return result[()] if self._is_scalar else result
 
@@ -453,7 +466,9 @@ class Array:
 
     def __getitem__(self, index: Any) -> "Array":
         if view := basic(self._view, index):
-            return view_of(self, view) if view.shape else wrap(self._cell.read(view))
+            if not view.shape:
+                return wrap(self._cell.read(view, None, caller()))
+            return view_of(self, view) if self._is_scalar else showing(self._cell, view)
         if self._is_covered_by(index):
             check_session(self._cell.session, [mask := index._node])
             return namespace()._masks.select(new_array(self._node), new_array(mask))  # type: ignore[no-any-return]
@@ -474,6 +489,11 @@ class Array:
         if self._is_scalar:
             raise TypeError("a scalar does not support item assignment")
         view = basic(self._view, index)
+        if view and type(value) is Array and value._cell.session is cell.session:
+            # `x[1:] += 1` ends by assigning the slice to itself.
+            if not (value._cell is cell and value._view.is_same_as(view)):
+                cell.write(view, value._cell.read(value._view, value._reader))
+            return
         is_masked = not view and isinstance(value, Array) and self._is_covered_by(index)
         if is_masked and (whole := cast(Array, value)._spread(index._node)) is not None:
             with cell.session.writing:
@@ -485,7 +505,6 @@ class Array:
         if any(map(is_picker, items)):
             return Selection(cell, self._view, items).write(node_of(cell.session, value))
         view = view or self._view.subscript(items)
-        # `x[1:] += 1` ends by assigning the slice to itself.
         if not (isinstance(value, Array) and value._cell is cell and value._view.is_same_as(view)):
             cell.write(view, node_of(cell.session, value))
 
@@ -609,12 +628,8 @@ class Array:
         with making_in(self._cell.session):
             return ours(*arguments, **options)
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> NoReturn:
-            if hasattr(np.ndarray, name):
-                raise AttributeError(str(errors._missing(f"ndarray.{name}")))
-            raise AttributeError(f"'gpujob.Array' object has no attribute {name!r}")
+    def __dir__(self) -> Iterable[str]:
+        return set(super().__dir__()) - MISSING
 
     def __divmod__(self, other: ArrayLike) -> tuple["Array", "Array"]:
         return self // other, self % other
@@ -641,6 +656,22 @@ class Array:
     __le__, __ge__ = both_ways(np.less_equal)
     __eq__ = binary(np.equal)  # type: ignore[assignment]
     __ne__ = binary(np.not_equal)  # type: ignore[assignment]
+
+
+class Missing:
+    """Stands for an attribute of NumPy's arrays. A `__getattr__` would slow all the others down."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, array: object, owner: object = None) -> NoReturn:
+        raise AttributeError(str(errors._missing(f"ndarray.{self._name}")))
+
+
+blank_array = functools.partial(object.__new__, Array)
+MISSING = {name for name in dir(np.ndarray) if name[0] != "_" and not hasattr(Array, name)}
+for _name in MISSING:
+    setattr(Array, _name, Missing(_name))
 
 
 def compute(*arrays: Array) -> tuple[Array, ...]:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,44 +10,39 @@ import numpy as np
 from gpujob import _operations as operations
 from gpujob._dtypes import infer
 from gpujob._evaluate import catch_up, derive, send_ahead
-from gpujob._graph import Formula, Hold, Kind, Node, Shape, current_loop, hold
+from gpujob._graph import Formula, Hold, Kind, Node, Origin, caller, current_loop, hold
 from gpujob._operations import elementwise
-from gpujob._session import MAX_BACKLOG
-from gpujob._view import (
-    Order,
-    View,
-    Window,
-    arrangement,
-    dense,
-    inverse,
-    shape_around,
-    window,
-    window_as_cut,
-)
+from gpujob._session import MAX_BACKLOG, Temporary
+from gpujob._shortcuts import shortcut, widening
+from gpujob._view import Order, View, Window, dense, inverse, shape_around, window
+
+# Looking up an enum's member is slow.
+VIEW, UPDATE = Kind.VIEW, Kind.UPDATE
 
 
 class Cell:
     __slots__ = ("_hold", "dtype", "is_snapshot", "layout", "loop", "session")
 
     def __init__(self, node: Node, order: Order | None = None) -> None:
-        self.session = node.session
+        self.session = session = node.session
+        # Before the node is held, since it is the start of what comes next.
+        if session.backlog > MAX_BACKLOG:
+            send_ahead(session, MAX_BACKLOG)
         self.dtype = node.dtype
         # Where NumPy would have put each element. The daemon's arrays are all in C order.
         self.layout = dense(node.shape, order)
         self.is_snapshot = False  # of a named array
         self.loop = current_loop.get()
-        self._hold = hold(node)
-        if self.session.backlog > MAX_BACKLOG:
-            send_ahead(self.session)
+        self._hold = Hold(node) if node.hold is None else hold(node)
 
-    def read(self, view: View, reader: object = None) -> Node:
+    def read(self, view: View, reader: object = None, origin: Origin | None = None) -> Node:
         """With a `reader`, the node is kept until the cell is written or the reader goes."""
-        whole = self._hold
         if view is self.layout:
-            return whole.node
+            return self._hold.node
         if reader is None:
-            return select(whole.node, self.layout, view)
-        return kept(whole, reader, lambda: select(whole.node, self.layout, view))
+            return select(self._hold.node, self.layout, view, origin)
+        whole = self._hold
+        return kept(whole, reader, functools.partial(select, whole.node, self.layout, view))
 
     def write(self, view: View, value: Node) -> None:
         """Casts the value, and broadcasts it to the view."""
@@ -63,14 +58,17 @@ class Cell:
             raise RuntimeError(
                 "a loop's body cannot write to an array from outside it: put that in the state"
             )
-        value = operations.aligned(operations.cast(value, self.dtype), view.shape)
+        if value.dtype is not self.dtype or value.shape != view.shape:
+            value = operations.aligned(operations.cast(value, self.dtype), view.shape)
         if 0 not in view.shape:
-            with self.session.writing:
+            session = self.session
+            if session.backlog > MAX_BACKLOG:
+                send_ahead(session, MAX_BACKLOG)
+            with session.writing:
                 old = self._hold.node
                 self._hold = hold(update(old, self.layout, view, value))
-            catch_up(old, value)
-            if self.session.backlog > MAX_BACKLOG:
-                send_ahead(self.session)
+            if type(old.source) is Temporary:
+                catch_up(old, value)
 
 
 class Component(Cell):
@@ -83,7 +81,7 @@ class Component(Cell):
         self.dtype = infer(function, whole.dtype)
         self._whole, self._function = whole, function
 
-    def read(self, view: View, reader: object = None) -> Node:
+    def read(self, view: View, reader: object = None, origin: Origin | None = None) -> Node:
         def make() -> Node:
             return elementwise(self._function, self._whole.read(view))
 
@@ -109,46 +107,6 @@ def kept(whole: Hold, reader: object, make: Callable[[], Node]) -> Node:
     return part.node
 
 
-class Shortcut(NamedTuple):
-    """The texts for a view that subscripts alone can say."""
-
-    template: str
-    region: str  # empty unless one subscript gives its very shape
-    items: tuple[int | slice, ...]
-
-
-@functools.lru_cache(8192)
-def shortcut(view: View, layout: View) -> Shortcut | None:
-    found = None if 0 in view.shape else window_as_cut(view, layout) or window(view, layout)
-    is_long = len(view.long_axes) == len(view.shape)
-    second = "" if is_long else widener(view.shape, view.strides)
-    if not found or second is None or list(found.order) != sorted(found.order):
-        return None
-    texts = [
-        f"{x.start}:{'' if x.stop is None else x.stop}:{x.step}" if type(x) is slice else str(x)
-        for x in found.items
-    ]
-    first = f"[{','.join(texts)}]"
-    if view.hollow.size == layout.hollow.size and not view.offset:
-        if view.shape == layout.shape:
-            return None  # it is all of the array, and needs no subscript
-        if len(layout.long_axes) == len(layout.shape):
-            first = ""
-    return Shortcut("{}" + first + second, "" if second else first, found.items)
-
-
-@functools.lru_cache(1024)
-def widener(shape: Shape, strides: Shape) -> str | None:
-    """The subscript that restores a view's axes of one element, unless it is also broadcast."""
-    long_axes = arrangement(shape, strides)[0]
-    text, found = operations.region(tuple(shape[i] for i in long_axes), widening(shape, long_axes))
-    return text if found == shape else None
-
-
-def widening(shape: Shape, long_axes: list[int]) -> tuple[slice | None, ...]:
-    return tuple(slice(None) if i in long_axes else None for i in range(len(shape)))
-
-
 def relaid(node: Node, layout: View, new: View) -> Node:
     """The same memory under another dense layout."""
     if new is layout:
@@ -158,6 +116,7 @@ def relaid(node: Node, layout: View, new: View) -> Node:
     return operations.transpose(in_memory, inverse(new.order))
 
 
+@functools.lru_cache(1024)
 def locate(view: View, layout: View) -> tuple[View, Window | None]:
     """A layout under which the view is a plain subscript, and that subscript, if there are such."""
     if found := window(view, layout):
@@ -166,14 +125,17 @@ def locate(view: View, layout: View) -> tuple[View, Window | None]:
     return frame, window(view, frame)
 
 
-def select(node: Node, layout: View, view: View) -> Node:
+def select(node: Node, layout: View, view: View, origin: Origin | None = None) -> Node:
     if short := shortcut(view, layout):
-        part = derive(node.dtype, view.shape, Formula([node], short.template, Kind.VIEW))
+        formula = Formula((node,), short.template, VIEW, 1, None, short.outline)
+        part = Node(node.session, node.dtype, view.shape, formula, node.loop, origin or caller(2))
         if node.elements is not None:
-            part.elements = node.elements[short.items].reshape(view.shape)
+            part.elements = node.elements[tuple(short.items)].reshape(view.shape)
         return part
     if 0 in view.shape:
         return operations.full(node.session, view.shape, node.dtype.type(0))
+    if view.is_same_as(layout):
+        return node
     frame, found = locate(view, layout)
     node = relaid(node, layout, frame)
     if found:
@@ -194,7 +156,8 @@ def update(node: Node, layout: View, view: View, value: Node) -> Node:
     if view.shape == layout.shape and view.is_same_as(layout):
         return operations.broadcast(value, view.shape)
     if (short := shortcut(view, layout)) and short.region:
-        return derive(node.dtype, node.shape, Formula([node, value], short.region, Kind.UPDATE))
+        formula = Formula((node, value), short.region, UPDATE, 1, None, short.region_outline)
+        return derive(node.dtype, node.shape, formula, 4)
     if value.shape:
         narrow = tuple(slice(None) if i in view.long_axes else 0 for i in range(len(view.shape)))
         value = operations.subscript(value, narrow)

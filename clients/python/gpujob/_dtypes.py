@@ -15,6 +15,8 @@ Number = bool | int | float | complex
 NAMES = {"bool", "bfloat16", "float16", "float32", "float64", "complex64", "complex128"} | {
     f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
 }
+# Common types that are no sequences, which is slow to find out.
+LEAVES = {bool, int, float, complex, type(None), np.ndarray, np.float32, np.float64, np.int64}
 HALF = np.dtype("float16")
 
 
@@ -45,6 +47,8 @@ def holds(values: object, kind: type) -> bool:
     """Whether it is of that kind, or has one among its nested sequences."""
     if isinstance(values, kind):
         return True
+    if type(values) in LEAVES:
+        return False
     if not isinstance(values, Sequence) or isinstance(values, str | bytes | memoryview | range):
         return False
     # A long list of numbers is passed over at C's speed.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from gpujob import _collector as collector
 from gpujob import errors
 from gpujob._dtypes import DType, is_float, name_of, on_host, resolve
 from gpujob._graph import (
@@ -21,9 +22,11 @@ from gpujob._graph import (
     Shape,
     Source,
     Steps,
+    call_stack,
     caller,
     current_loop,
     operands_of,
+    total_weight,
     walk,
     weight_of,
 )
@@ -32,7 +35,7 @@ from gpujob._keeping import companions, laggards, overdue, pending, worth_keepin
 from gpujob._plan import Plan, giving
 from gpujob._progress import Progress
 from gpujob._rolling import rolled
-from gpujob._session import MAX_BACKLOG, Session, Temporary
+from gpujob._session import MAX_BACKLOG, OVERRUN, Session, Temporary
 from gpujob._transfer import upload
 from gpujob._transport import Json
 
@@ -91,7 +94,7 @@ def graph_of(roots: Sequence[Node]) -> Graph:
     for root in roots:
         check_outside_loop(root)
     finish_background(roots[0].session)
-    while sum(map(weight_of, (graph := walk(roots)).values())) > MAX_JOB_WEIGHT:
+    while total_weight(graph := walk(roots)) > MAX_JOB_WEIGHT:
         totals = zip(graph, accumulate(map(weight_of, graph.values())), strict=True)
         head = {node for node, total in totals if total <= MAX_BACKLOG}
         needed = [x for node in graph if node not in head for x in operands_of(graph[node])]
@@ -148,6 +151,8 @@ def submission(
                 node.elements = elements
         for node, source in sources.items():
             node.source, node.report = source, report
+        graph.clear()
+        collector.resume()
         return result()
 
     if len(graph) > NODES_PER_TIMEOUT:
@@ -181,8 +186,13 @@ def compute(roots: Sequence[Node], *, fetch: bool = False, store: bool = False) 
             session.pending, extras = [], []
     if not extras:
         run(graph, [])
+    start_afresh(session)
+
+
+def start_afresh(session: Session) -> None:
+    """So that a program is cut into the same jobs, whatever came before it."""
     if not pending(session):
-        session.backlog = 0
+        session.backlog, session.call_stack = 0, []
 
 
 def store(node: Node) -> Temporary:
@@ -206,20 +216,29 @@ def settle_all(nodes: Sequence[Node]) -> None:
     finish_background(nodes[0].session)
     if lazy := [node for node in nodes if not isinstance(node.source, Temporary | np.generic)]:
         compute(lazy, fetch=True)
+    elif nodes[0].session.backlog:
+        start_afresh(nodes[0].session)
 
 
 def catch_up(overwritten: Node, written: Node) -> None:
     """Computes the small values that would keep a large array from being freed."""
-    is_costly = isinstance(overwritten.source, Temporary) and overwritten.size >= LARGE
-    if is_costly and (nodes := laggards(overwritten, written)):
+    if overwritten.size >= LARGE and (nodes := laggards(overwritten, written)):
         with suppress(*OWN_FAULTS):
             submission(graph_of(nodes), nodes, {}, lambda: None, nodes).run()
 
 
-def send_ahead(session: Session) -> None:
-    """Starts on what has been recorded, while recording goes on."""
+def send_ahead(session: Session, most: int) -> None:
+    """Starts on what has been recorded, while recording goes on.
+
+    It waits until the program has jumped back. Then each job of a loop begins and ends at the
+    same place in the body, and so has the same formulas, which the daemon compiles only once.
+    """
     if current_loop.get() is not None:
         return
+    earlier, session.call_stack = session.call_stack, call_stack()
+    if session.call_stack >= earlier and session.backlog <= most * OVERRUN:
+        return
+    session.call_stack = []
     all_is_well = finish_background(session)
     session.backlog, session.lease.background = 0, None
     if roots := overdue(session):

@@ -3,6 +3,7 @@
 Every recorded operation makes some of these objects, so they have slots and do little.
 """
 
+import functools
 import itertools
 import math
 import os
@@ -20,6 +21,7 @@ from weakref import WeakKeyDictionary, ref
 import numpy as np
 from numpy.typing import NDArray
 
+from gpujob import _collector as collector
 from gpujob._dtypes import DType
 from gpujob._session import Session, Temporary
 from gpujob._transport import Json
@@ -27,6 +29,10 @@ from gpujob._transport import Json
 Shape = tuple[int, ...]
 # A place in the user's program: its line is worked out only if there is an error.
 Origin = tuple[CodeType, int]
+# What must be the same in each iteration of a loop, and the offsets as the digits of one number.
+Outline = tuple[Hashable, int]
+# So many that no difference of places or offsets carries from one digit into the next.
+DIGIT_BITS = 64
 
 # The loop whose body this thread is recording, if any.
 current_loop: ContextVar[object | None] = ContextVar("current_loop", default=None)
@@ -37,6 +43,8 @@ warned: dict[Any, Any] = {}
 LARGE = 1 << 20
 # Up to this many, elements travel as JSON within a job or its reply.
 SMALL = 1024
+# In operations.
+LONG_PROGRAM = 200
 
 LIBRARIES = tuple(os.path.dirname(path) + os.sep for path in (__file__, np.__file__))
 
@@ -59,6 +67,7 @@ class Formula:
     size: int = 1  # in operations and numbers
     # If a 0-d array of some dtype could stand for its number: that template, dtype and number.
     variant: tuple[str, DType, Any] | None = None
+    outline: Outline | None = None  # if it is known, and need not be read from the template
 
 
 @dataclass(slots=True)
@@ -90,6 +99,28 @@ def caller(own_frames: int = 1) -> Origin:
     while (code := frame.f_code).co_filename.startswith(LIBRARIES) and (outer := frame.f_back):
         frame = outer
     return code, frame.f_lasti
+
+
+def call_stack() -> list[int]:
+    """How far each of the user's functions has got, from the outermost."""
+    offsets = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        if not frame.f_code.co_filename.startswith(LIBRARIES):
+            offsets.append(frame.f_lasti)
+        frame = frame.f_back
+    return offsets[::-1]
+
+
+@functools.lru_cache(64)
+def positions_in(code: CodeType) -> list[Hashable]:
+    return list(code.co_positions())
+
+
+def position_of(origin: Origin) -> Hashable:
+    """In the source text. The offset of a call moves once Python has specialised it."""
+    code, offset = origin
+    return positions_in(code)[offset // 2]
 
 
 def line_of(origin: Origin) -> str:
@@ -132,7 +163,9 @@ class Node:
         self.origin = origin or caller()
         self.hold: ref[Hold] | None = None
         self.was_fused = False  # into a job, which did not keep it
-        session.backlog += 1
+        session.backlog = backlog = session.backlog + 1
+        if not backlog % LONG_PROGRAM:
+            collector.put_off()
 
     @property
     def size(self) -> int:
@@ -152,8 +185,8 @@ class Hold:
         self.node = node
         # What views of it have had computed, so that nothing is computed twice.
         self.parts: WeakKeyDictionary[object, Hold] | None = None
-        node.hold = ref(self)
-        node.session.pending.append(node.hold)
+        node.hold = reference = ref(self)
+        node.session.pending.append(reference)
 
 
 def hold(node: Node) -> Hold:
@@ -168,20 +201,21 @@ def weight_of(source: Source) -> int:
     return getattr(source, "weight", 1)
 
 
+def total_weight(graph: Graph) -> int:
+    return len(graph) + sum([x.weight - 1 for x in graph.values() if type(x) is Steps])
+
+
 def is_stored(source: Source) -> bool:
     """Whether the value takes memory on the daemon, whatever is made of it."""
     return not isinstance(source, Formula) or source.kind not in (Kind.ELEMENTWISE, Kind.VIEW)
 
 
-source_of: Callable[[Node], Source] = attrgetter("source")
-
-
-def walk(roots: Iterable[Node], source_of: Callable[[Node], Source] = source_of) -> Graph:
+def walk(roots: Iterable[Node], source_of: Callable[[Node], Source] | None = None) -> Graph:
     """Every node that the roots need, in the order recorded. Each node's source is read once."""
     sources: Graph = {}
     stack = list(roots)
     while stack:
         if (node := stack.pop()) not in sources:
-            sources[node] = source = source_of(node)
-            stack += getattr(source, "operands", ())
+            sources[node] = source = source_of(node) if source_of else node.source
+            stack += source.operands if type(source) is Formula else operands_of(source)
     return {node: sources[node] for node in sorted(sources, key=attrgetter("serial"))}

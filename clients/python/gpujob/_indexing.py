@@ -15,7 +15,7 @@ from gpujob._graph import Node, Steps, hold
 from gpujob._operations import elementwise
 from gpujob._plan import assignment
 from gpujob._transport import Json
-from gpujob._view import Order, View, inverse
+from gpujob._view import Order, View, inverse, transposed
 
 Picker = Node | NDArray[Any]
 
@@ -72,7 +72,7 @@ class Selection:
         self.stop = self.start + len(picked)
         order = [axis for axis in range(len(view.shape)) if axis not in picked]
         order[self.start : self.start] = picked
-        self.cell, self.view = cell, View(view.hollow.transpose(order))
+        self.cell, self.view = cell, transposed(view, tuple(order))
 
         self.pickers: list[tuple[Node, int]] = []  # each with the number of things to pick from
         extents = self.view.shape[self.start :]

@@ -35,6 +35,7 @@ VARIABLE |= {np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 PLAIN = {np.add, np.subtract, np.multiply, np.negative, np.conjugate, np.real, np.imag, np.where}
 PLAIN |= {np.absolute, np.square, np.equal, np.not_equal}
 COMPLEX_SIZE = 16
+ELEMENTWISE = Kind.ELEMENTWISE  # looking up an enum's member is slow
 
 # The dtype, shape and size of each elementwise operation that has been seen, by its operands'.
 signatures: dict[Hashable, tuple[DType, Shape, int, Variant | None]] = {}
@@ -132,8 +133,8 @@ def elementwise(function: Callable[..., Any], *operands: Operand, name: str = ""
         # NumPy 2.0 makes floats of integers here, unlike its successors and the daemon.
         nodes = [cast(node, dtype) for node in nodes]
     template = f"{name or function.__name__}({','.join(texts)})"
-    formula = Formula(nodes, template, Kind.ELEMENTWISE, size, variant and (*variant, number))
-    return derive(dtype, shape, formula)
+    varying, outline = variant and (*variant, number), (variant or template, 0)
+    return derive(dtype, shape, Formula(nodes, template, ELEMENTWISE, size, varying, outline))
 
 
 def with_complex_typed(function: Callable[..., Any], operands: list[Operand]) -> list[Operand]:

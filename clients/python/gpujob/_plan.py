@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpujob._dtypes import literal, name_of
 from gpujob._graph import LARGE, Formula, Kind, Node, Origin, Source, Steps, Variable, operands_of
+from gpujob._keeping import wide_part
 from gpujob._session import Temporary
 from gpujob._transport import Json
 
@@ -22,6 +23,8 @@ MAX_ROLLS = 2
 ROLL_SIZE = 8
 # Up to this size, working a shared value out again is taken to cost less than storing it.
 MAX_REPEATED_SIZE = 12
+# With so many uses, even a small one is stored, unless it is larger than what it is made from.
+MANY_USES = 32
 # A value so much smaller than what it reads is stored at once, and lets the larger array go.
 MAX_PINNED_RATIO = 64
 
@@ -47,6 +50,10 @@ class Term:
 
 def named(name: str, pins: int = 0) -> Term:
     return Term(name, 1, frozenset([name]), pins, frozenset([name]))
+
+
+def is_worth_sharing(node: Node, formula: Formula) -> bool:
+    return formula.kind is Kind.ELEMENTWISE and not wide_part(node)
 
 
 def assignment(out: str, expression: str) -> Json:
@@ -139,6 +146,7 @@ class Plan:
                     source.kind is Kind.CHECKED
                     or (node in self._repeated and source.kind is Kind.PASS)
                     or (self._uses[node] > 1 and self._repeated_size(node) > MAX_REPEATED_SIZE)
+                    or (self._uses[node] >= MANY_USES and is_worth_sharing(node, source))
                     or (term.pins >= LARGE and term.pins >= MAX_PINNED_RATIO * node.size)
                 ):
                     self._name(node)

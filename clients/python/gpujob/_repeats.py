@@ -8,20 +8,29 @@ import functools
 import re
 from collections.abc import Collection, Hashable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate
-from operator import sub
+from itertools import accumulate, compress, count
+from operator import ne, sub
 
 import numpy as np
 
-from gpujob._graph import Formula, Graph, Kind, Node, Source, Steps, operands_of
+from gpujob._graph import (
+    DIGIT_BITS,
+    Formula,
+    Graph,
+    Kind,
+    Node,
+    Outline,
+    Source,
+    Steps,
+    operands_of,
+    position_of,
+)
 from gpujob._session import Temporary
 
 LEAST_ITERATIONS = 4
 LEAST_NODES = 32
 # A function that the body calls several times repeats sooner than the body does.
 PERIODS_TRIED = 4
-# So many that no difference of places or offsets carries from one digit into the next.
-DIGIT_BITS = 64
 
 # An index, or the start and stop of a slice that has all three parts.
 OFFSET = re.compile(r"(?<=[\[,])\d+(?=[,\]]|:\d+:-?\d)|(?<=\d:)\d+(?=:-?\d)")
@@ -40,7 +49,7 @@ def offsets_of(template: str) -> list[int]:
 
 
 @functools.lru_cache(8192)
-def subscript_outline(template: str) -> tuple[Hashable, int]:
+def subscript_outline(template: str) -> Outline:
     """What stays as a subscript moves, which includes its slices' lengths, and its offsets."""
     if not template.startswith(("[", "{}[")):
         return template, 0
@@ -51,12 +60,10 @@ def subscript_outline(template: str) -> tuple[Hashable, int]:
     return (OFFSET.sub("#", template), *lengths), digits
 
 
-def outline(node: Node, source: Source) -> tuple[Hashable, int]:
-    """What must be the same in each iteration, and the offsets as the digits of one number."""
+def outline(node: Node, source: Source) -> Outline:
     if type(source) is Formula:
-        if source.kind is not Kind.ELEMENTWISE:
-            return subscript_outline(source.template)
-        return source.variant[:2] if source.variant else source.template, 0
+        is_elementwise = source.kind is Kind.ELEMENTWISE
+        return (source.template, 0) if is_elementwise else subscript_outline(source.template)
     if isinstance(source, Steps):
         return node if source.wording is None else (source.wording, len(source.operands)), 0
     return None if isinstance(source, np.generic) else node, 0
@@ -66,31 +73,41 @@ class Trace:
     """A graph's operations in the order recorded, each described by numbers."""
 
     def __init__(self, graph: Graph, roots: Collection[Node]) -> None:
-        self.nodes = [node for node, source in graph.items() if not isinstance(source, Temporary)]
-        count = len(self.nodes)
-        # The inputs' places are so far apart that no period leads from one to another.
-        places = dict(zip(self.nodes, range(count), strict=True))
-        places |= {node: -count * i for i, node in enumerate(graph.keys() - places.keys(), 1)}
-        self.places = places
+        self.nodes: list[Node] = []
+        self.places: dict[Node, int] = {}
         self._graph = graph
         # Plain integers, since Python's garbage collector would go over tuples again and again.
         self.keys: list[int] = []  # equal for operations that are alike
         self.inputs: list[int] = []  # its operands' places and its offsets, as digits
-        numbers: dict[Hashable, int] = {}
-        self.spans = spans = [0] * count  # how long each is needed
-        for place, node in enumerate(self.nodes):
-            source = graph[node]
-            wording, digits = outline(node, source)
-            for operand in getattr(source, "operands", ()):
+        self.spans = spans = [0] * len(graph)  # how long each is needed
+        nodes, places, keys, inputs = self.nodes, self.places, self.keys, self.inputs
+        by_offset: dict[Hashable, int] = {}
+        by_position: dict[Hashable, int] = {}
+        for node, source in graph.items():
+            if type(source) is Temporary:
+                # The inputs' places are so far apart that no period leads from one to another.
+                places[node] = -len(graph) * (len(places) + 1)
+                continue
+            places[node] = place = len(nodes)
+            nodes.append(node)
+            if type(source) is Formula:
+                wording, digits = source.outline or outline(node, source)
+                operands = source.operands
+            else:
+                (wording, digits), operands = outline(node, source), operands_of(source)
+            for operand in operands:
                 digits = (digits << DIGIT_BITS) + (earlier := places[operand])
                 if earlier >= 0:
                     spans[earlier] = place - earlier
-            key = wording, node.origin[1], node.dtype, node.shape
-            self.keys.append(numbers.setdefault(key, place))
-            self.inputs.append(digits)
+            key = wording, node.dtype, node.shape, node.origin[1]
+            if (number := by_offset.get(key)) is None:
+                number = by_position.setdefault((key[:3], position_of(node.origin)), place)
+                by_offset[key] = number
+            keys.append(number)
+            inputs.append(digits)
         for root in roots:
             if places[root] >= 0:
-                spans[places[root]] = 2 * count  # longer than any period
+                spans[places[root]] = 2 * len(graph)  # longer than any period
 
     def operands(self, place: int) -> list[int]:
         return [self.places[operand] for operand in operands_of(self._graph[self.nodes[place]])]
@@ -98,16 +115,26 @@ class Trace:
     def run_from(self, start: int, period: int) -> int:
         """Up to where each operation is like the one a period later."""
         keys, spans, inputs = self.keys, self.spans, self.inputs
-        for i in range(start, len(keys) - period):
-            j = i + period
-            if spans[i] != spans[j] or keys[i] != keys[j]:
+        second, end = start + period, len(keys) - period
+        for i in range(start, min(second, end)):
+            if spans[i] != spans[i + period] or keys[i] != keys[i + period]:
                 return i
-            if i - start >= period:
-                if inputs[j] - inputs[i] != inputs[i] - inputs[i - period]:
-                    return i
-            elif spans[i] > 2 * period or not self._reads_alike(i, period):
+            if spans[i] > 2 * period or not self._reads_alike(i, period):
                 return i
-        return len(keys) - period
+        # The rest is compared at C's speed, in stretches that double.
+        while second < end:
+            stop = min(end, 2 * second - start + LEAST_NODES)
+            here, later = slice(second, stop), slice(second + period, stop + period)
+            steps = list(map(sub, inputs[second : later.stop], inputs[second - period : stop]))
+            pairs = (keys[here], keys[later]), (spans[here], spans[later])
+            if unlike := [
+                next(compress(count(second), map(ne, a, b)))
+                for a, b in (*pairs, (steps[:-period], steps[period:]))
+                if a != b
+            ]:
+                return min(unlike)
+            second = stop
+        return end
 
     def _reads_alike(self, place: int, period: int) -> bool:
         changes = map(sub, self.operands(place + period), self.operands(place))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence, Set
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -44,7 +44,9 @@ class Loop:
         self._tables: dict[Node, Any] = {}  # each has a number for each iteration
         self._picks: Graph = {}  # of those
         columns = zip(*repeat.iterations, strict=True)
-        self._body = {nodes[1]: self._in_general([graph[x] for x in nodes]) for nodes in columns}
+        self._body = {
+            nodes[1]: self._in_general([*map(graph.__getitem__, nodes)]) for nodes in columns
+        }
         self._entries, self._exits, self._lasts = (
             [repeat.iterations[k][i] for i in repeat.carried] for k in (0, 1, -1)
         )
@@ -77,10 +79,13 @@ class Loop:
             numbers = np.array(sources)
             is_constant = numbers.tobytes() == second.tobytes() * len(sources)
             return second if is_constant else self._pick(numbers).source
-        formulas = [source for source in sources if isinstance(source, Formula)]
-        if len({formula.template for formula in formulas}) < 2:
+        if not isinstance(second, Formula):
             return second
-        assert isinstance(first, Formula) and isinstance(second, Formula)
+        assert isinstance(first, Formula)
+        formulas = cast(Sequence[Formula], sources)
+        # Offsets move evenly, so the first two show whether they do.
+        if len({x.template for x in (formulas if second.variant else formulas[:2])}) < 2:
+            return second
         if second.variant:
             with np.errstate(over="ignore"):
                 numbers = np.array([x.variant[2] for x in formulas if x.variant], second.variant[1])

@@ -18,6 +18,7 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, TypeVar
 
+from gpujob import _collector as collector
 from gpujob import errors
 from gpujob._transport import Json, Transport
 
@@ -38,6 +39,8 @@ MAX_FREED = 400
 # The operations that may be recorded before some are sent. An array that is made counts as many,
 # because a recipe keeps its inputs in memory: `total += put(chunk)` must not stay lazy for long.
 MAX_BACKLOG = 4096
+# By this factor it may grow further, while waiting for a loop to begin its next iteration.
+OVERRUN = 1.125
 BACKLOG_PER_ARRAY = MAX_BACKLOG // 32
 
 
@@ -95,6 +98,7 @@ class Lease:
                 if self._held:
                     self._transport.request("DELETE", self._path, patience_s=PATIENCE_S)
         self._transport.close()
+        collector.resume()
 
     @property
     def _path(self) -> str:
@@ -138,6 +142,7 @@ class Session:
         self.writing = threading.RLock()  # threads may write different parts of an array at once
         self.pending: list[weakref.ref[Hold]] = []  # values that the program held, not yet computed
         self.backlog = 0  # since those were last looked over
+        self.call_stack: list[int] = []  # at the latest operation, once the backlog is full
         weakref.finalize(self, self.lease.stop).atexit = False
 
     def reserve(self) -> "Temporary":

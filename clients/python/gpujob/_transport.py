@@ -1,8 +1,8 @@
 """HTTP to one daemon, with retries. Any thread may call."""
 
-import functools
 import os
 import random
+import re
 import secrets
 import ssl
 import time
@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
+from gpujob import _direct as direct
 from gpujob import _replies as replies
 from gpujob import errors
 from gpujob._pools import open_pool
@@ -26,12 +27,15 @@ SPARE_CONNECTIONS = 8
 # A proxy's words for "not now", and among them those for "not so fast".
 PASSING_STATUSES = (429, 502, 503, 504)
 THROTTLING_STATUSES = (429, 503)
+PLAIN_TEXT = re.compile(r"[\w.,-]*", re.ASCII)
 
 
-@functools.lru_cache(16)
-def query_text(*items: tuple[str, str]) -> str:
-    """Most jobs have the same, and quoting it takes as long as recording several operations."""
-    return "?" + urlencode(items, safe=",")
+def query_text(query: Mapping[str, object]) -> str:
+    """Quoting takes as long as recording several operations, and a job's query needs none."""
+    texts = {key: str(value) for key, value in query.items()}
+    if PLAIN_TEXT.fullmatch("".join([*texts, *texts.values()])):
+        return "&".join(map("=".join, texts.items()))
+    return urlencode(texts, safe=",")
 
 
 class Transport:
@@ -48,6 +52,8 @@ class Transport:
         self.connections = connections
         self.upload_bytes = PART_BYTES  # in one request; lowered when a proxy refuses that many
         self._pool, self._prefix = open_pool(url, connections + SPARE_CONNECTIONS, ca_file)
+        # A proxy may need headers of its own, which are the pool's business.
+        self._direct_target = () if self._pool.proxy else f"{self._prefix}/v1/jobs?wait="
         self._headers = headers
         self._retries = retries
         self._timeout_s = timeout_s
@@ -83,11 +89,7 @@ class Transport:
         headers = {**self._headers, **(headers or {})}
         if method == "POST" and "Idempotency-Key" not in headers:
             headers["Idempotency-Key"] = secrets.token_hex(16)
-        target = (
-            self._prefix
-            + path
-            + (query_text(*((key, str(x)) for key, x in query.items())) if query else "")
-        )
+        target = self._prefix + (f"{path}?{query_text(query)}" if query else path)
         timeout_s = patience_s or self._timeout_s + float(str((query or {}).get("wait", 0)))
         failures, may_have_run = 0, False
         while True:
@@ -126,6 +128,9 @@ class Transport:
         if self.is_closed:
             raise RuntimeError("the client is closed")
         try:
+            is_job = method == "POST" and target.startswith(self._direct_target)
+            if is_job and (sent := direct.post(self._pool, target, body, headers, timeout_s)):
+                return direct.read(*sent, expect, self.url)
             response = self._pool.urlopen(
                 method,
                 target,

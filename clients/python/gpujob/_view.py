@@ -7,7 +7,6 @@ have no bytes, so NumPy itself works out each slice and transpose, and no memory
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ Order = tuple[int, ...]  # axes, from the outermost in memory to the innermost
 
 ORIGIN = np.empty((), [])
 BOUNDS = {int, type(None)}
+WHOLE = None, None, None
 
 
 def address(hollow: NDArray[Any]) -> int:
@@ -46,7 +46,8 @@ class View:
 
     def __init__(self, hollow: NDArray[Any], cut: "tuple[View, Any] | None" = None) -> None:
         self.hollow = hollow
-        self.cut = cut  # the view that it is a subscript of, and that subscript, if known
+        # A view, and a subscript of it that has the same elements in the same order, if known.
+        self.cut = cut
         self.shape: Shape = hollow.shape
         self.strides: Shape = hollow.strides
         self.long_axes, self.order, self.is_in_order = arrangement(self.shape, self.strides)
@@ -63,13 +64,12 @@ class View:
         )
 
     def is_same_as(self, other: "View") -> bool:
-        return self is other or (self.shape, self.strides, self.offset) == (
-            other.shape,
-            other.strides,
-            other.offset,
-        )
+        is_alike = self.shape == other.shape and self.strides == other.strides
+        return self is other or (is_alike and self.offset == other.offset)
 
     def subscript(self, items: Sequence[Any]) -> "View":
+        if view := basic(self, tuple(items)):
+            return view
         # Without an ellipsis, NumPy would make a scalar of a single element.
         return View(self.hollow[(*items,) if ... in items else (*items, ...)])
 
@@ -92,6 +92,14 @@ class View:
         return View(as_strided(self.hollow, shape, strides[::-1]))
 
 
+reshaped = functools.lru_cache(1024)(View.reshape)
+
+
+@functools.lru_cache(1024)
+def transposed(view: View, order: Order) -> View:
+    return View(view.hollow.transpose(order))
+
+
 def basic(view: View, index: Any) -> View | None:
     """The view that Python's own integers and slices select, or None if the index has others."""
     key = []
@@ -100,16 +108,21 @@ def basic(view: View, index: Any) -> View | None:
             item = start, stop, step = item.start, item.stop, item.step
             if not (type(start) in BOUNDS and type(stop) in BOUNDS and type(step) in BOUNDS):
                 return None
-        elif type(item) not in BOUNDS:
+        elif type(item) is not int and item is not None:
             return None
         key.append(item)
-    return subscripted(view, *key)
+    return subscripted(view, tuple(key))
 
 
 @functools.lru_cache(8192)
-def subscripted(view: View, *items: Any) -> View:
-    index = [slice(*item) if type(item) is tuple else item for item in items]
-    return View(view.hollow[(*index, ...)], None if view.cut else (view, index))
+def subscripted(view: View, items: tuple[Any, ...]) -> View:
+    """A slice is given as a tuple, which has a hash."""
+    index: list[Any] = [...]
+    for item in items:
+        index.insert(-1, slice(*item) if type(item) is tuple else item)
+    if view.cut is None:
+        return View(view.hollow[tuple(index)], (view, items))
+    return View(view.hollow[tuple(index)], view.cut if {None, WHOLE}.issuperset(items) else None)
 
 
 @functools.lru_cache(1024)
@@ -173,23 +186,6 @@ def window(view: View, layout: View) -> Window | None:
         else:
             items.append(first)
     return Window(tuple(items), order)
-
-
-def window_as_cut(view: View, layout: View) -> Window | None:
-    """A quicker way to it, if one forward subscript of the layout made the view."""
-    if not view.cut or view.cut[0] is not layout:
-        return None
-    given = chain((item for item in view.cut[1] if item is not None), repeat(slice(None)))
-    items: list[int | slice] = []
-    for extent, item in zip(layout.shape, given, strict=False):
-        run: int | range = range(extent)[item]
-        if isinstance(run, int):
-            items.append(run)
-        elif run.step < 0:
-            return None
-        else:
-            items.append(slice(run.start, run[-1] + 1, run.step) if len(run) > 1 else run.start)
-    return Window(tuple(items), tuple(range(len(view.long_axes))))
 
 
 def shape_around(view: View, size: int) -> Shape:

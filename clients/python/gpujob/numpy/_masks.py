@@ -70,7 +70,7 @@ class Selected(Array):
 
         def __getattr__(self, name: str) -> Any:
             if name not in ("_cell", "_view"):
-                return Array.__getattr__(self, name)
+                return object.__getattribute__(self, name)
             self._count()
             return getattr(self, name)
 

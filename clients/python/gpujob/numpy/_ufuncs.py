@@ -115,7 +115,7 @@ class Ufunc:
 
     def outer(self, a: ArrayLike, b: ArrayLike, /, **options: Any) -> Any:
         a, b = arrays(a, b)
-        return self(a[(..., *[None] * b.ndim)], b, **options)
+        return self(a[(slice(None),) * a.ndim + (None,) * b.ndim or ...], b, **options)
 
     def reduce(self, array: ArrayLike, axis: Any = 0, **options: Any) -> Any:
         if self._original not in REDUCTIONS:

@@ -1,5 +1,6 @@
 """Functions that show the same elements in another arrangement."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 from gpujob import _operations as operations
 from gpujob._array import Array, new_array, view_of
 from gpujob._operations import Axes
-from gpujob._view import View
+from gpujob._view import View, reshaped
 from gpujob.numpy._common import arrays, as_array, just_like
 from gpujob.numpy._creation import ascontiguousarray, axes_in, is_fortran
 
@@ -21,17 +22,31 @@ __all__ = [
 ]  # fmt: skip
 
 
+def is_plain(argument: object) -> bool:
+    """Whether it has a hash, and equals no argument that means something else."""
+    if type(argument) is tuple:
+        return {int}.issuperset(map(type, argument))
+    return type(argument) is int or argument is None
+
+
 def viewing(function: Any) -> Callable[..., Any]:
     """Applies NumPy's function to the array's index map. It must never copy."""
 
+    def find(view: View, /, *arguments: Any, **options: Any) -> View | list[View] | None:
+        found = function(view.hollow, *arguments, **options)
+        if isinstance(found, list):
+            return list(map(View, found))
+        return View(found) if isinstance(found, np.ndarray) else None
+
+    recall = functools.lru_cache(256)(find)
+
     def call(a: ArrayLike, *arguments: Any, **options: Any) -> Any:
         a = as_array(a)
-        found = function(a._view.hollow, *arguments, **options)
+        look_up: Any = recall if all(map(is_plain, [*arguments, *options.values()])) else find
+        found = look_up(a._view, *arguments, **options)
         if isinstance(found, list):
-            return [view_of(a, View(hollow)) for hollow in found]
-        if isinstance(found, np.ndarray) and (found.ndim or not a._is_scalar):
-            return view_of(a, View(found))
-        return a[()]
+            return [view_of(a, view) for view in found]
+        return view_of(a, found) if found and (found.shape or not a._is_scalar) else a[()]
 
     return just_like(call, function)
 
@@ -45,8 +60,10 @@ split, array_split, hsplit, vsplit = map(viewing, (np.split, np.array_split, np.
 
 
 def for_each(function: Any) -> Callable[..., Any]:
+    for_one = viewing(function)
+
     def call(*values: ArrayLike) -> Any:
-        results = tuple(map(viewing(function), arrays(*values)))
+        results = tuple(map(for_one, arrays(*values)))
         return results[0] if len(results) == 1 else results
 
     return call
@@ -68,7 +85,7 @@ def reshape(a: ArrayLike, shape: Axes, order: str = "C", *, copy: bool | None = 
         raise ValueError(f"order must be one of 'C', 'F' or 'A', not {order!r}")
     if order == "F" or (order == "A" and is_fortran(a)):
         return as_array(transpose(reshape(transpose(a), extents[::-1], copy=copy)))
-    if not copy and (view := a._view.reshape(extents)):
+    if not copy and (view := reshaped(a._view, extents)):
         return view_of(a, view)
     if copy is False:
         raise ValueError(f"this array cannot take the shape {extents} without a copy")
