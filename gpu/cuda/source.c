@@ -26,7 +26,8 @@ static const char *const reducer_names[REDUCER_COUNT] = {
     [REDUCER_SUM] = "SUM",         [REDUCER_MINIMUM] = "MINIMUM",
     [REDUCER_MAXIMUM] = "MAXIMUM", [REDUCER_ARGMIN] = "ARGMIN",
     [REDUCER_ARGMAX] = "ARGMAX",   [REDUCER_DEVIATIONS] = "DEVIATIONS",
-    [REDUCER_PRODUCT] = "PRODUCT", [REDUCER_NORM] = "NORM",
+    [REDUCER_PRODUCT] = "PRODUCT", [REDUCER_WIDE_PRODUCT] = "WIDE_PRODUCT",
+    [REDUCER_NORM] = "NORM",
 };
 
 static void write_cast(struct buffer *text, enum dtype from, enum dtype to, int operand)

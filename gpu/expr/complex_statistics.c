@@ -19,17 +19,25 @@ struct expr *complex_sum(struct builder *builder, const struct reduction *sum,
     return expr_cast(builder, expr_complex(builder, parts[0], parts[1]), sum->finish->dtype);
 }
 
-/* Multiplies one half by the other until one element is left. The work halves each time. */
+static struct expr *every_other(struct builder *builder, struct expr *a, int axis, int64_t start)
+{
+    int64_t stop = a->shape.extents[axis] / 2 * 2;
+    struct slice slice = {axis + 1};
+    for (int i = 0; i <= axis; i++)
+        slice.items[i] =
+            (struct slice_item){SLICE_RANGE, i == axis, i == axis, start, stop, 1 + (i == axis)};
+    return arrange_slice(builder, a, &slice);
+}
+
+/* Multiplies neighbours until one element is left. The work halves each time. */
 static struct expr *product_along(struct builder *builder, struct expr *a, int axis)
 {
     int64_t extent = a->shape.extents[axis];
     if (extent == 1)
         return a;
-    int64_t half = extent / 2;
-    struct expr *rest[] = {expr_binary(builder, FUNCTION_MULTIPLY,
-                                       arrange_cut(builder, a, axis, 0, half),
-                                       arrange_cut(builder, a, axis, half, 2 * half)),
-                           arrange_cut(builder, a, axis, 2 * half, extent)};
+    struct expr *rest[] = {expr_binary(builder, FUNCTION_MULTIPLY, every_other(builder, a, axis, 0),
+                                       every_other(builder, a, axis, 1)),
+                           arrange_cut(builder, a, axis, extent / 2 * 2, extent)};
     a = join_along(builder, rest, 2, axis);
     return a ? product_along(builder, a, axis) : NULL;
 }
@@ -46,7 +54,7 @@ static struct expr *product(struct builder *builder, struct expr *a,
     if (options->mask)
         a = expr_where(builder, options->mask, a, one);
     a = expr_cast(builder, a, DTYPE_COMPLEX128);
-    for (int axis = 0; a && axis < a->shape.rank; axis++)
+    for (int axis = a ? a->shape.rank - 1 : 0; a && axis >= 0; axis--)
         a = axes >> axis & 1 ? product_along(builder, a, axis) : a;
     return expr_cast(builder, arrange_reshape(builder, a, shape), one->dtype);
 }

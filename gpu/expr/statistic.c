@@ -95,7 +95,7 @@ static struct reduction recipe(struct builder *builder, enum statistic statistic
         return statistic_sum(builder, a, axes);
     case STATISTIC_PROD: {
         struct reduction product = statistic_sum(builder, a, axes);
-        product.reducer = reducer;
+        product.reducer = dtype_is_float(a->dtype) ? REDUCER_WIDE_PRODUCT : reducer;
         return product;
     }
     case STATISTIC_NORM: /* the square of any narrower number fits in float64 */

@@ -135,6 +135,46 @@
     }
 
 /*
+ * A product of floats, as `value` times 2^(600 `steps`). In another order than from left to right,
+ * a part of it could otherwise overflow or underflow where the whole does not.
+ */
+#define DEFINE_WIDE_PRODUCT(NAME, T)                                              \
+    struct NAME {                                                                 \
+        T value, steps;                                                           \
+    };                                                                            \
+    typedef T NAME##_result_type;                                                 \
+    PORTABLE struct NAME NAME##_empty(T one)                                      \
+    {                                                                             \
+        struct NAME state = {one, 0};                                             \
+        return state;                                                             \
+    }                                                                             \
+    PORTABLE struct NAME NAME##_scaled(T value, T steps)                          \
+    {                                                                             \
+        bool is_small = fabs(value) < 0x1p-300;                                   \
+        bool is_large = fabs(value) > 0x1p300;                                    \
+        struct NAME state = {value * (is_small   ? 0x1p600                        \
+                                      : is_large ? 0x1p-600                       \
+                                                 : 1),                            \
+                             steps + (is_small   ? -1                             \
+                                      : is_large ? 1                              \
+                                                 : 0)};                           \
+        return state;                                                             \
+    }                                                                             \
+    PORTABLE struct NAME NAME##_merge(struct NAME a, struct NAME b)               \
+    {                                                                             \
+        return NAME##_scaled(a.value * b.value, a.steps + b.steps);               \
+    }                                                                             \
+    PORTABLE struct NAME NAME##_add(struct NAME state, T term, int64_t index)     \
+    {                                                                             \
+        (void)index;                                                              \
+        return NAME##_merge(state, NAME##_scaled(term, 0));                       \
+    }                                                                             \
+    PORTABLE T NAME##_result(struct NAME state)                                   \
+    {                                                                             \
+        return ldexp(state.value, 600 * (int)fmin(fmax(state.steps, -3.0), 3.0)); \
+    }
+
+/*
  * The root of the sum of squares. Terms whose squares would overflow or underflow are scaled, and
  * summed apart from the rest (Blue, 1978). NaN counts as a middling term.
  */

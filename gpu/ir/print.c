@@ -6,9 +6,11 @@
 #include "gpu/base/macros.h"
 
 static const char *const reducer_names[] = {
-    [REDUCER_SUM] = "sum",       [REDUCER_MINIMUM] = "min",   [REDUCER_MAXIMUM] = "max",
-    [REDUCER_ARGMIN] = "argmin", [REDUCER_ARGMAX] = "argmax", [REDUCER_DEVIATIONS] = "deviations",
-    [REDUCER_PRODUCT] = "prod",  [REDUCER_NORM] = "norm",     [REDUCER_NONE] = "",
+    [REDUCER_SUM] = "sum",       [REDUCER_MINIMUM] = "min",
+    [REDUCER_MAXIMUM] = "max",   [REDUCER_ARGMIN] = "argmin",
+    [REDUCER_ARGMAX] = "argmax", [REDUCER_DEVIATIONS] = "deviations",
+    [REDUCER_PRODUCT] = "prod",  [REDUCER_WIDE_PRODUCT] = "prod",
+    [REDUCER_NORM] = "norm",     [REDUCER_NONE] = "",
 };
 _Static_assert(COUNT_OF(reducer_names) == REDUCER_COUNT, "each reducer has a name");
 

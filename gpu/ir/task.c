@@ -28,7 +28,7 @@ static struct scalar identity(enum reducer reducer, enum dtype dtype)
 {
     if (reducer == REDUCER_SUM || reducer == REDUCER_DEVIATIONS || reducer == REDUCER_NORM)
         return scalar_integer(0);
-    if (reducer == REDUCER_PRODUCT)
+    if (reducer == REDUCER_PRODUCT || reducer == REDUCER_WIDE_PRODUCT)
         return scalar_integer(1);
     bool seeks_least = reducer == REDUCER_MINIMUM || reducer == REDUCER_ARGMIN;
     if (dtype_is_float(dtype))
@@ -49,8 +49,9 @@ int task_state_bytes(const struct task *task)
     for (int i = 0; i < task->write_count; i++) {
         enum reducer reducer = task->folds ? task->folds[i].reducer : task->reducer;
         bytes += reducer == REDUCER_DEVIATIONS || reducer == REDUCER_NORM ? 32
-                 : reducer_gives_index(reducer)                           ? 16
-                                                : 8 * !task_stores(task, i);
+                 : reducer_gives_index(reducer) || reducer == REDUCER_WIDE_PRODUCT
+                     ? 16
+                     : 8 * !task_stores(task, i);
     }
     return bytes;
 }

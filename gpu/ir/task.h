@@ -64,9 +64,10 @@ enum reducer {
     REDUCER_MAXIMUM,
     REDUCER_ARGMIN,
     REDUCER_ARGMAX,
-    REDUCER_DEVIATIONS, /* of float64 */
-    REDUCER_PRODUCT,    /* of float64 or uint64 */
-    REDUCER_NORM,       /* of float64 */
+    REDUCER_DEVIATIONS,   /* of float64 */
+    REDUCER_PRODUCT,      /* of uint64 */
+    REDUCER_WIDE_PRODUCT, /* of float64 */
+    REDUCER_NORM,         /* of float64 */
     REDUCER_COUNT
 };
 

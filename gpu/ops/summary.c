@@ -73,9 +73,8 @@ const struct op summary_ops[] = {
         "if axis is None: return cumprod(ravel(a), 0)",
         "terms = moveaxis(a, axis, 0)",
         "like = sum(zeros((), a.dtype))",
-        "wide = astype(terms, like.dtype)",
-        "if a is inexact: wide = _double(terms)",
-        "return moveaxis(astype(_products(wide), like.dtype), 0, axis)")},
+        "if a is inexact: return moveaxis(astype(_wide_products(_double(terms)), a.dtype), 0, axis)",
+        "return moveaxis(_products(astype(terms, like.dtype)), 0, axis)")},
     RUNNING("cumulative_sum", "cumsum, by the Array API's name.", "cumsum", "0"),
     RUNNING("cumulative_prod", "cumprod, by the Array API's name.", "cumprod", "1"),
     {"cov", "The covariance of each two variables, in float64.",
@@ -167,6 +166,14 @@ const struct op summary_ops[] = {
         "earlier = take(_products(a[:-1:2] * a[1::2]), (i - 1) >> 1, 0, mode='clip')",
         "i = moveaxis(broadcast_to(i, (1,) * (a.ndim - 1) + i.shape), -1, 0)",
         "return where(i & 1, earlier, where(i == 0, a, earlier * a))")},
+    /* Each factor is scaled by a power of 2, so that no stretch of them is far from 1. */
+    {"_wide_products", NULL, PARAMETERS(ARRAY("a")), NULL, DEFINITION(
+        "size = log2(abs(a))",
+        "level = rint(cumsum(where(isfinite(size), size, 0), 0))",
+        "before = concatenate((zeros(level[:1].shape), level[:-1]))",
+        "return _doubled(_products(_doubled(a, before - level)), clip(level, -2000, 2000))")},
+    {"_doubled", NULL, PARAMETERS(ARRAY("a"), ARRAY("times")), NULL, DEFINITION(
+        "return a * exp2(floor(times / 2)) * exp2(ceil(times / 2))")},
     {"_variables", NULL, PARAMETERS(ARRAY("a"), {"rowvar", PARAMETER_BOOLEAN}), NULL, DEFINITION(
         "if (a.ndim == 0) | (a.ndim > 2): raise shape_mismatch: "
             "the variables must be a vector or a matrix",

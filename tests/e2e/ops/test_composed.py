@@ -397,3 +397,19 @@ def test_arrays_and_masks_in_out_assign_as_numpy_does(client, arrays, subtests, 
 def test_a_write_that_does_not_fit_changes_nothing(client, arrays, out):
     client.post({"op": "eval", "expr": "v", "out": out}).error("shape_mismatch")
     assert_same(client.download(out[0]), ARRAYS[out[0]])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_a_product_survives_what_another_order_would_overflow(client, dtype):
+    x = np.tile([2.0**600, 2.0**-600, 2.0**-90, -(2.0**90)], (3, 1025)).astype(dtype)
+    for expr in ["prod(x)", "prod(x, 1)", "prod(x.T, 0)", "cumprod(x, 1)"]:
+        assert np.array_equal(client.evaluate(expr, x=x), eval(expr, vars(np) | {"x": x})), expr
+    x = np.array([[5e-324, 1e300, 1e300, 1e-200], [0, 1e300, 1e300, 1e300]], dtype)
+    assert np.allclose(client.evaluate("cumprod(x, 1)", x=x), x.cumprod(1), rtol=1e-15, atol=0)
+
+
+def test_a_product_too_large_or_too_small_is_as_in_numpy(client):
+    x = np.array([[1e300], [-1e300], [1e-300], [1e-64], [np.inf], [np.nan], [0]]) * np.ones(5)
+    with np.errstate(all="ignore"):
+        for expr, expected in [("prod(x, 1)", x.prod(1)), ("cumprod(x, 1)", x.cumprod(1))]:
+            np.testing.assert_allclose(client.evaluate(expr, x=x), expected, rtol=1e-14)
