@@ -129,11 +129,19 @@ def rows(backend: str, small: bool) -> list[Row]:
         "until": "_rr < 1e-18",
         "iterations": 10_000,
     }
-    short = stencil("stencil-small", fixed, tile, 1000, Target(5.0, Baseline.CUPY))
+    # On an H200, these are 1.2 times a plain graph's time for the stencil, and 19 µs an iteration.
+    short = stencil("stencil-small", fixed, tile, 1000, Target(50.0, Baseline.CUPY))
     return [
         replace(short, per_iteration=False),
         stencil("stencil-float32", fixed, plate32, count, Target(2.0)),
         stencil("stencil-float64", fixed, plate64, count, Target(2.0)),
         stencil("stencil-roll", periodic, plate32, count, None),
-        Loop("conjugate-gradient", solver, load, _conjugate_gradient, 1e-8, None),
+        Loop(
+            "conjugate-gradient",
+            solver,
+            load,
+            _conjugate_gradient,
+            1e-8,
+            Target(36.0, Baseline.CUPY),
+        ),
     ]

@@ -57,6 +57,7 @@ class Program:
     assignments: list[str]
     iterations: int = 1
     result: Result | None = None
+    first_ratio: float | None = None  # Of the first run, for which both sides compile.
 
     @property
     def steps(self) -> list[Json]:
@@ -99,7 +100,7 @@ class Program:
     def _compare(self, bench: Bench, job: Json, start: State) -> Result:
         rival, xp = array_library(bench)
         eagerly = partial(self._eagerly, xp, {n: xp.asarray(a) for n, a in start.items()})
-        bench.client.run(job)
+        first_ms = wall_ms(partial(bench.client.run, job))
         ours = xp.asarray(_fetch(bench, self.answer))
         result = Result(self.name, relative_error=_check(ours, eagerly()))
         result.ms = min(bench.client.run(job)["timings"]["total_ms"] for _ in range(RUNS))
@@ -107,7 +108,9 @@ class Program:
         bench.library.release()
         if bench.backend == "cuda" or importlib.util.find_spec("jax"):
             result.note, jitted = f"{rival} {rival_ms:.3g} ms", self._jitted(start)
-            rival, rival_ms = "JAX", min(wall_ms(jitted) for _ in range(1 + RUNS))
+            times_ms = [wall_ms(jitted) for _ in range(1 + RUNS)]
+            rival, rival_ms, self.first_ratio = "JAX", min(times_ms), times_ms[0] / first_ms
+            result.note += f"; first run {first_ms:.0f} ms, JAX's {times_ms[0]:.0f}"
         result.compare_with(rival, rival_ms)
         if bench.ratio_targets:
             result.hold_to(1, rival)
@@ -176,16 +179,22 @@ def _delete(bench: Bench, program: Program, names: list[str]) -> None:
             bench.client.request("DELETE", f"/v1/arrays/{array['name']}")
 
 
+def _ratios(programs: Sequence[Program | FromPython]) -> list[float | None]:
+    return [row.result.ratio for row in programs if row.result]
+
+
 @dataclass(frozen=True)
 class Mean:
     """Of the programs that have been measured before it."""
 
     name: str
-    programs: Sequence[Program | FromPython]
+    ratios: Callable[[], list[float | None]]
     least_ratio: float
 
     def measure(self, bench: Bench) -> Result:
-        ratios = [row.result.ratio for row in self.programs if row.result and row.result.ratio]
+        ratios = list(filter(None, self.ratios()))
+        if not ratios and not bench.ratio_targets:
+            return Result(self.name, note="JAX is not installed")
         result = Result(self.name, ratio=statistics.geometric_mean(ratios))
         result.note = f"of {len(ratios)} programs"
         if bench.ratio_targets:
@@ -338,8 +347,9 @@ def rows(backend: str, small: bool) -> list[Row]:
     from_python = [FromPython(program) for program in programs]
     return [
         *programs,
-        Mean("program-mean", programs, 3),
+        Mean("program-mean", partial(_ratios, programs), 3),
+        Mean("program-mean-first-run", lambda: [p.first_ratio for p in programs], 1),
         *from_python,
-        Mean("program-mean-python", from_python, 2),
+        Mean("program-mean-python", partial(_ratios, from_python), 2),
         Snapshots(gray_scott),
     ]
