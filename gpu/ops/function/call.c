@@ -131,7 +131,8 @@ static bool add_result(const struct call *call, const char *name, struct expr *r
         return false;
     bool is_inline = !name && !callee->holds_result;
     bool is_shown = is_inline || !result->shape.rank;
-    const void *echo = is_shown ? echo_of(call, result) : NULL;
+    /* An echo may be all that is made of a result, but a held one is read on the device. */
+    const void *echo = is_shown && !callee->holds_result ? echo_of(call, result) : NULL;
     return (!is_inline || check_inline_size(builder->program, &result->shape, builder->error)) &&
            lower_result(builder, result,
                         (struct output){name, .is_downloaded = is_shown, .echo = echo});

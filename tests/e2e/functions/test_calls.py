@@ -310,6 +310,16 @@ def test_a_kernel_takes_its_grid_from_the_sizes(lab):
 
 
 @pytest.mark.runner
+@pytest.mark.parametrize("shape", [[], [1]])
+def test_format_sends_a_kernels_small_result(lab, shape):
+    launch = launch_of(ADD, "a", "a", {"out": "c", "shape": shape, "dtype": "int32"}, 1, threads=1)
+    publish(lab, "twice", {"parameters": {"a": VECTOR}, "steps": [launch], "returns": "c"})
+    for n in range(4321, 4325):
+        reply = try_call(lab, "twice?format=npy", a=[n])
+        assert np.array_equal(np.load(io.BytesIO(reply.body)), np.full(shape, 2 * n))
+
+
+@pytest.mark.runner
 @pytest.mark.parametrize(("iterations", "total"), [(1, 0), (3, 2 * 4)])
 def test_a_kernel_gets_the_functions_own_iteration(lab, iterations, total):
     source = "__global__ void stamp(int *a, int value) { a[blockIdx.x] = value; }"
