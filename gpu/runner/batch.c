@@ -2,7 +2,9 @@
 
 static bool is_alike(const struct launch_batch *batch, const struct seat *seat)
 {
-    return seat->module != 0 && seat->module == batch->module && seat->lender == batch->lender;
+    const struct seat *newest = &batch->newest;
+    return seat->module != 0 && seat->module == newest->module && seat->lender == newest->lender &&
+           seat->account == newest->account;
 }
 
 bool batch_admits(const struct launch_batch *batch, const struct seat *seat)
@@ -14,8 +16,7 @@ bool batch_admits(const struct launch_batch *batch, const struct seat *seat)
 void batch_enter(struct launch_batch *batch, struct seat *seat)
 {
     batch->is_brief &= is_alike(batch, seat);
-    batch->module = seat->module;
-    batch->lender = seat->lender;
+    batch->newest = *seat;
     seat->ticket = batch->next_ticket++;
     seat->has_joined = batch->taken;
     batch->is_closed = false;

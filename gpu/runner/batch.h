@@ -17,14 +17,14 @@
 struct seat {
     uint64_t module; /* its id; 0 if the launch can join no other */
     uint64_t lender;
+    uint64_t account; /* its id. A runner changes hands only some time after it is claimed */
     int64_t ticket;
     bool has_joined; /* others had the runner already */
 };
 
 /* The sets have a bit for each seat's number. Any thread may leave; the rest is the worker's. */
 struct launch_batch {
-    uint64_t module;
-    uint64_t lender;
+    struct seat newest;
     int64_t next_ticket;
     _Atomic uint32_t taken;
     uint32_t sent;

@@ -37,8 +37,8 @@ static bool await_runner(struct launch_task *launch, const struct chunk_context 
 {
     const struct trial *trial = launch->trial;
     if (!launch->runner) {
-        launch->seat =
-            (struct seat){trial->can_be_batched ? trial->module->id : 0, context->lender};
+        launch->seat = (struct seat){trial->can_be_batched ? trial->module->id : 0, context->lender,
+                                     context->account->id};
         launch->runner = runner_claim(launch->runners, context->account, &launch->seat);
     }
     enum progress progress =

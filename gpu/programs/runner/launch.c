@@ -222,6 +222,8 @@ bool launch_collect(struct driver *driver, int mark)
 {
     driver->reply.occupancy = occupancies[mark];
     memcpy(driver->reply.echo, driver->mailbox->echoes[mark], RUNNER_ECHO_BYTES);
+    /* Later kernels can reach the mailbox, and may be another author's. */
+    memset(driver->mailbox->echoes[mark], 0, RUNNER_ECHO_BYTES);
     return !error_is_set(&driver->reply.error) &&
            driver->functions->read_time(driver, mark, driver->reply.passes_ms);
 }

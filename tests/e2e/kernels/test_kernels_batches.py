@@ -2,6 +2,8 @@
 
 import os
 import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -87,3 +89,21 @@ def test_cancelling_one_spares_the_others(together):
         assert client.cancel(ids.pop(4))["status"] == "cancelled"
     assert {client.wait(job)["status"] for job in ids} == {"succeeded"}
     assert [client.values(name)[0] for name in client.names()] == [0, 1, 2, 3, 5, 6, 7]
+
+
+def test_none_joins_a_runner_that_another_workspace_is_taking_over(launcher):
+    daemon = launcher.start(max_runners=1)
+    holder, newcomer = launcher.connect(daemon), launcher.connect(daemon)
+
+    def echo(client, n, delay=0.0):
+        time.sleep(delay)
+        client.post(copy([n, -n], "x")).ok()
+        return client.values("x")
+
+    with ThreadPoolExecutor() as pool:
+        for n in range(1, 7):
+            for _ in range(3):
+                echo(holder, 0)
+            time.sleep(0.03)  # The runner now counts as idle.
+            both = pool.submit(echo, newcomer, n), pool.submit(echo, holder, 100 + n, n * 3e-4)
+            assert [each.result() for each in both] == [[n, -n], [100 + n, -100 - n]]
