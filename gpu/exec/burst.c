@@ -19,11 +19,13 @@
 static bool can_test_on_device(const struct bursts *bursts)
 {
     const struct region *test = region_test(bursts->loop);
-    bool can = test && bursts->chunks * (bursts->repeats ? 1 : (double)test->check_every) <=
-                           MAX_ROUND_CHUNKS;
-    for (int i = bursts->task_count; can && i < bursts->loop->end - bursts->loop->begin; i++)
-        can = !bursts->tasks[i]->is_waiting;
-    return can;
+    if (!test)
+        return false;
+    double chunks = bursts->chunks * (bursts->repeats ? 1 : (double)test->check_every);
+    for (int i = bursts->task_count; i < bursts->loop->end - bursts->loop->begin; i++)
+        chunks +=
+            bursts->tasks[i]->is_waiting ? INFINITY : (double)bursts->tasks[i]->chunking.chunks;
+    return chunks <= MAX_ROUND_CHUNKS;
 }
 
 void bursts_init(struct bursts *bursts, struct reservation *memory, struct prepared_task **tasks,
@@ -185,13 +187,25 @@ static const bool *enqueue_round(void *context, int round)
     return ok ? (const bool *)bursts->memory->addresses[test->condition] : NULL;
 }
 
+/* The test may cost far more than the iterations before it. */
+static double round_ms(const struct bursts *bursts, const struct times *times)
+{
+    double ms = times->iteration_ms * (double)region_test(bursts->loop)->check_every;
+    for (int i = bursts->task_count; i < bursts->loop->end - bursts->loop->begin; i++) {
+        const struct task_time *time = &times->tasks[bursts->loop->begin + i];
+        ms += time->chunked_ms / (double)larger(time->chunks, 1) *
+              (double)bursts->tasks[i]->chunking.chunks;
+    }
+    return ms;
+}
+
 /* How many the next burst should take, or 0. With an even count, one recording serves for all. */
 static int32_t prepare_rounds(struct bursts *bursts, const struct cursor *cursor,
-                              double iteration_ms, struct stream *stream)
+                              const struct times *times, struct stream *stream)
 {
     const struct region *test = region_test(bursts->loop);
-    int32_t count = (int32_t)fmin((double)cursor_free_rounds(cursor),
-                                  BURST_MS / iteration_ms / (double)test->check_every);
+    int32_t count =
+        (int32_t)fmin((double)cursor_free_rounds(cursor), BURST_MS / round_ms(bursts, times));
     if (count < MIN_ROUNDS || cursor_runs(cursor, test) < MIN_ROUNDS)
         return 0;
     struct backend *backend = bursts->memory->device->backend;
@@ -205,14 +219,15 @@ static int32_t prepare_rounds(struct bursts *bursts, const struct cursor *cursor
     return bursts->can_test ? count - count % 2 : 0;
 }
 
-int64_t bursts_prepare(struct bursts *bursts, const struct cursor *cursor, double iteration_ms,
-                       struct stream *stream)
+int64_t bursts_prepare(struct bursts *bursts, const struct cursor *cursor,
+                       const struct times *times, struct stream *stream)
 {
+    double iteration_ms = times->iteration_ms;
     int64_t free = cursor_free_iterations(cursor);
     if (!bursts->are_possible || free == 0 || !(iteration_ms <= BURST_MS))
         return 0;
     bursts->first_iteration = cursor_iteration(cursor);
-    bursts->rounds = bursts->can_test ? prepare_rounds(bursts, cursor, iteration_ms, stream) : 0;
+    bursts->rounds = bursts->can_test ? prepare_rounds(bursts, cursor, times, stream) : 0;
     if (bursts->rounds > 0)
         return bursts->rounds * free;
     int64_t count = (int64_t)fmin(BURST_MS / iteration_ms,

@@ -7,6 +7,7 @@
 
 #include "gpu/exec/cursor.h"
 #include "gpu/exec/reservation.h"
+#include "gpu/exec/times.h"
 
 /* A recording holds addresses, so it serves only for one state of the carries. */
 #define MAX_RECORDINGS 8
@@ -42,8 +43,8 @@ void bursts_free(struct bursts *bursts);
  * How many iterations the next flight should take, or 0 if it should take one chunk. How the
  * iterations are grouped never changes their results, so here a measured time can decide.
  */
-int64_t bursts_prepare(struct bursts *bursts, const struct cursor *cursor, double iteration_ms,
-                       struct stream *stream);
+int64_t bursts_prepare(struct bursts *bursts, const struct cursor *cursor,
+                       const struct times *times, struct stream *stream);
 
 /* `turns` are the cursor's at the first. */
 bool bursts_enqueue(struct bursts *bursts, uint64_t turns, int64_t count, struct stream *stream,

@@ -387,7 +387,7 @@ static bool enqueue_flight(struct execution *execution, struct stream *stream,
     flight->iterations =
         !is_delegated && execution->chunk == 0 && region == execution->times.timed_loop
             ? bursts_prepare(&execution->bursts[region->index], &execution->cursor,
-                             execution->times.iteration_ms, stream)
+                             &execution->times, stream)
             : 0;
     flight->cargo = flight->iterations > 0                  ? CARGO_BURST
                     : next_task(execution) && !is_delegated ? CARGO_CHUNK

@@ -23,6 +23,7 @@ static void add_chunk(struct times *times, const struct flight *flight, double s
 {
     times_add_task(times, flight->pass, flight->task, start_ms, busy_ms);
     times->tasks[flight->task].chunked_ms += fmax(busy_ms, SHORTEST_MS);
+    times->tasks[flight->task].chunks++;
     if (region_is_plain_loop(flight->region))
         times->unfinished_iteration_ms += busy_ms;
 }

@@ -15,6 +15,7 @@ struct period {
 struct task_time {
     struct period period;
     double chunked_ms; /* the part that was timed on its own, outside bursts */
+    int64_t chunks;    /* in that part */
 };
 
 struct times {

@@ -8,6 +8,7 @@ from arrays import Input
 from bench import Bench, Row
 from jobs import PI, TINY_SUM
 from loopback import Client, Json, elapsed_ms, expect_status
+from loops import steps_of
 from results import Result, WrongAnswerError, limited
 
 STOP_LIMIT_MS = 200
@@ -53,7 +54,7 @@ class Stop:
     def measure(self, bench: Bench) -> Result:
         for array in self.inputs:
             bench.arrays.create(array)
-        job = self.job | {"out": "answer"}
+        job = self.job
         # Compile both jobs first, so that a timed run starts when it is submitted.
         expect_status(bench.client.submit(job | {"timeout_ms": 20}), "timed_out")
         bench.client.run(TINY_SUM)
@@ -80,6 +81,22 @@ def rows(backend: str, small: bool) -> list[Row]:
         ("broadcast", {"op": "eval", "expr": heavy}, (column, row)),
         ("matmul", {"op": "matmul", "a": square.name, "b": square.name}, (square,)),
     ]
+    jobs = [(name, job | {"out": "answer"}, inputs) for name, job, inputs in jobs]
+    start = "_u = column[:2048] * row[:, :2048]"
+    loops: dict[str, Json] = {
+        "fused-loop": {"steps": steps_of("_u = sin(_u) + 1")},
+        "stencil-loop": {"steps": steps_of("_u = 0.5 * (roll(_u, 1, 0) + roll(_u, 1, 1))")},
+        "costly-until": {
+            "steps": steps_of("_t = _t + 1"),
+            "until": "max(sin(_t * column * row[:, :256])) > 2",
+        },
+    }
+    rest = {
+        "setup": steps_of(start, "_t = 0.0"),
+        "iterations": 10**9,
+        "finally": steps_of("answer = _u + _t"),
+    }
+    jobs += [(name, loop | rest, (column, row)) for name, loop in loops.items()]
     return [
         Stop(f"{cause}-{name}", cause, job, inputs)
         for name, job, inputs in jobs
