@@ -149,6 +149,17 @@ def test_cycles_are_collected_as_usual_once_a_long_program_has_run(gpu):
     assert x.tolist() == [300, 300] and gc.get_threshold() == usual
 
 
+def test_arrays_in_dead_cycles_are_not_all_computed(gpu, client, monkeypatch):
+    monkeypatch.setattr(_cell, "MAX_BACKLOG", 1000)
+    x = gnp.zeros(2).compute()
+    for _ in range(600):
+        x = x + 1
+        cycle = [x * 2]
+        cycle.append(cycle)
+    gpu._session.lease.background.wait()
+    assert len(client.temporaries()) < 100 and x.tolist() == [600, 600]
+
+
 def test_an_error_in_a_loop_names_its_line(gpu):
     program = "for _ in range(40):\n    rows = rows + 1\n    total = total + x[rows]\n"
     names = {"x": gpu.put(np.ones(20)), "rows": gpu.put([0]), "total": gpu.put([0.0])}

@@ -27,7 +27,7 @@ from gpujob._view import Order, View, basic, order_among
 
 NUMBERS: tuple[Any, ...] = bool, int, float, complex
 REALS = {int, float, np.int64, np.float32, np.float64}
-MAX_PRECEDENTS = 1024
+MAX_PRECEDENTS = 4096
 
 
 def showing(cell: Cell, view: View) -> "Array":

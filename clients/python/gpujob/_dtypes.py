@@ -21,6 +21,8 @@ HALF = np.dtype("float16")
 
 
 def resolve(dtype: DTypeLike) -> DType:
+    if isinstance(dtype, np.dtype):
+        return native(dtype)
     if isinstance(dtype, str) and dtype == "bfloat16":
         try:
             import ml_dtypes

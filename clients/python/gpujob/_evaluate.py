@@ -31,7 +31,7 @@ from gpujob._graph import (
     weight_of,
 )
 from gpujob._job import Background, Result, Submission, job_of
-from gpujob._keeping import companions, laggards, overdue, pending, worth_keeping
+from gpujob._keeping import MAX_COMPANIONS, companions, laggards, overdue, pending, worth_keeping
 from gpujob._plan import Plan, giving
 from gpujob._progress import Progress
 from gpujob._rolling import rolled
@@ -126,6 +126,8 @@ def submission(
     options: Mapping[str, object],
     result: Callable[[], Result],
     wanted: Sequence[Node] = (),
+    *,
+    is_ahead: bool = False,
 ) -> Submission[Result]:
     """Of the roots, the small ones that are `wanted` come back with the reply. 0-d ones only do."""
     session = roots[0].session
@@ -152,7 +154,8 @@ def submission(
         for node, source in sources.items():
             node.source, node.report = source, report
         graph.clear()
-        collector.resume()
+        if not is_ahead:
+            collector.resume()
         return result()
 
     if len(graph) > NODES_PER_TIMEOUT:
@@ -241,8 +244,9 @@ def send_ahead(session: Session, most: int) -> None:
     session.call_stack = []
     all_is_well = finish_background(session)
     session.backlog, session.lease.background = 0, None
+    collector.before_job(stores_much=len(pending(session)) > MAX_COMPANIONS)
     if roots := overdue(session):
-        job = submission(graph_of(roots), roots, {}, lambda: None)
+        job = submission(graph_of(roots), roots, {}, lambda: None, is_ahead=True)
         if all_is_well:
             session.lease.background = Background(job)
         else:

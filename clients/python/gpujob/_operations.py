@@ -274,7 +274,7 @@ def matmul(a: Node, b: Node) -> Node:
     return derive(dtype, shape, Formula([a, b], "matmul({},{})", Kind.PASS))
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(4096)
 def product_shape(a: Shape, b: Shape) -> Shape:
     if not (a and b and a[-1] == b[-min(len(b), 2)]):
         raise errors.ShapeMismatchError(f"shapes {a} and {b} have no matrix product")

@@ -28,6 +28,8 @@ MANY_USES = 32
 # A value so much smaller than what it reads is stored at once, and lets the larger array go.
 MAX_PINNED_RATIO = 64
 
+NOTHING: frozenset[Any] = frozenset()
+
 
 @dataclass(slots=True)
 class Term:
@@ -49,7 +51,8 @@ class Term:
 
 
 def named(name: str, pins: int = 0) -> Term:
-    return Term(name, 1, frozenset([name]), pins, frozenset([name]))
+    names = frozenset([name])
+    return Term(name, 1, names, pins, names)
 
 
 def is_worth_sharing(node: Node, formula: Formula) -> bool:
@@ -201,9 +204,9 @@ class Plan:
         return self.expression(node)
 
     def _term(self, source: Source) -> Term:
-        if isinstance(source, Temporary | Variable):
-            return named(source.name)
         if not isinstance(source, Formula):
+            if isinstance(source, Temporary | Variable):
+                return named(source.name)
             assert not isinstance(source, Steps)
             return Term(literal(source), 2)
         term = self._fuse(source)
@@ -215,21 +218,21 @@ class Plan:
         return term
 
     def _fuse(self, formula: Formula) -> Term:
-        fused = Term("", formula.size)
+        size, inputs, names, pins, rolls = formula.size, NOTHING, NOTHING, 0, 0
         texts = []
         for operand in formula.operands:
             term = self._terms[operand]
             texts.append(term.text)
-            fused.size += term.size
-            fused.inputs |= term.inputs
-            fused.names |= term.names
-            fused.pins, fused.rolls = max(fused.pins, term.pins), max(fused.rolls, term.rolls)
-        fused.text = formula.template.format(*texts)
+            size += term.size
+            inputs = inputs | term.inputs if inputs else term.inputs
+            names = names | term.names if names else term.names
+            pins = term.pins if term.pins > pins else pins
+            rolls = term.rolls if term.rolls > rolls else rolls
         if formula.kind is Kind.VIEW:
-            fused.rolls += formula.template.startswith("roll(")
-            fused.inputs = frozenset([(formula.template, key) for key in fused.inputs])
-        elif formula.kind is Kind.PASS and len(fused.inputs) <= MAX_INPUTS:
+            rolls += formula.template.startswith("roll(")
+            inputs = frozenset([(formula.template, key) for key in inputs])
+        elif formula.kind is Kind.PASS and len(inputs) <= MAX_INPUTS:
             # A complex product is four real ones.
             is_complex = any(operand.dtype.kind == "c" for operand in formula.operands)
-            fused.inputs = frozenset(object() for _ in range(4 if is_complex else 1))
-        return fused
+            inputs = frozenset(object() for _ in range(4 if is_complex else 1))
+        return Term(formula.template.format(*texts), size, inputs, pins, names, rolls)

@@ -148,6 +148,7 @@ class Session:
     def reserve(self) -> "Temporary":
         """A name for an upload, or for a job's output."""
         self.backlog += BACKLOG_PER_ARRAY
+        collector.resume()
         return Temporary(self)
 
 

@@ -29,7 +29,7 @@ def address(hollow: NDArray[Any]) -> int:
 ORIGIN_ADDRESS = address(ORIGIN)
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(8192)
 def arrangement(shape: Shape, strides: Shape) -> tuple[list[int], Order, bool]:
     """Its long axes, along which it passes over several elements; the order that has those by
     falling stride, with the others left in their places; and whether that is C's order."""
@@ -44,6 +44,17 @@ def arrangement(shape: Shape, strides: Shape) -> tuple[list[int], Order, bool]:
 class View:
     """It never changes, so arrays share it, and what is worked out from it can be cached."""
 
+    __slots__ = (
+        "_offset",
+        "cut",
+        "hollow",
+        "is_in_order",
+        "long_axes",
+        "order",
+        "shape",
+        "strides",
+    )
+
     def __init__(self, hollow: NDArray[Any], cut: "tuple[View, Any] | None" = None) -> None:
         self.hollow = hollow
         # A view, and a subscript of it that has the same elements in the same order, if known.
@@ -51,10 +62,13 @@ class View:
         self.shape: Shape = hollow.shape
         self.strides: Shape = hollow.strides
         self.long_axes, self.order, self.is_in_order = arrangement(self.shape, self.strides)
+        self._offset: int | None = None
 
-    @functools.cached_property
+    @property
     def offset(self) -> int:
-        return address(self.hollow) - ORIGIN_ADDRESS
+        if self._offset is None:
+            self._offset = address(self.hollow) - ORIGIN_ADDRESS
+        return self._offset
 
     @property
     def is_contiguous(self) -> bool:
@@ -117,15 +131,13 @@ def basic(view: View, index: Any) -> View | None:
 @functools.lru_cache(8192)
 def subscripted(view: View, items: tuple[Any, ...]) -> View:
     """A slice is given as a tuple, which has a hash."""
-    index: list[Any] = [...]
-    for item in items:
-        index.insert(-1, slice(*item) if type(item) is tuple else item)
+    hollow = view.hollow[(*[slice(*item) if type(item) is tuple else item for item in items], ...)]
     if view.cut is None:
-        return View(view.hollow[tuple(index)], (view, items))
-    return View(view.hollow[tuple(index)], view.cut if {None, WHOLE}.issuperset(items) else None)
+        return View(hollow, (view, items))
+    return View(hollow, view.cut if {None, WHOLE}.issuperset(items) else None)
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(4096)
 def dense(shape: Shape, order: Order | None = None) -> View:
     """The map of a whole new array, by default in C order."""
     strides, stride = [0] * len(shape), 1
