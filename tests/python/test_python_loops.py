@@ -91,6 +91,11 @@ def test_a_wide_body_stays_within_the_daemons_limits(gpu, term):
     assert_same(run(program, gnp)[1], run(program, np)[1])
 
 
+def test_many_short_loops_stay_within_the_daemons_limit(gpu):
+    program = "for i in range(70):\n    for j in range(12): b[j, i % 64] += a[i % 64, j]"
+    assert_same(run(program, gnp)[1], run(program, np)[1])
+
+
 def test_an_outer_product_that_a_loop_reads_is_not_stored(gpu):
     x = gnp.ones(1024, "float32")
     gaps = abs(x[None] - x[:, None] / 2)

@@ -1,7 +1,7 @@
 """Puts a loop in place of each stretch of a graph that repeats."""
 
 from collections.abc import Collection, Sequence, Set
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, cast
 
 import numpy as np
@@ -14,6 +14,8 @@ from gpujob._repeats import LEAST_NODES, OFFSET, Repeat, Trace, offsets_of
 from gpujob._transport import Json
 
 COUNTER = "_k"
+# The daemon allows a program no more. The repeats beyond them are sent step by step.
+MAX_LOOPS = 64
 # The daemon checks and places an offset that follows the counter with this many operations or so.
 OFFSET_SIZE = 8
 
@@ -23,7 +25,7 @@ def rolled(graph: Graph, roots: Collection[Node]) -> Graph:
     if len(graph) < LEAST_NODES:
         return graph
     replacements: dict[Node, Graph | None] = {}
-    for repeat in Trace(graph, roots).repeats():
+    for repeat in islice(Trace(graph, roots).repeats(), MAX_LOOPS):
         replacements |= dict.fromkeys(chain(*repeat.iterations))
         replacements[repeat.iterations[-1][-1]] = Loop(graph, repeat, replacements.keys()).graph()
     result: Graph = {}
