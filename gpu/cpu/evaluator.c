@@ -288,10 +288,11 @@ static const void *apply(const struct routine *routine, char *frame, int i, void
     const void *operands[FUNCTION_MAX_ARITY] = {0};
     for (int n = 0; n < routine->operations[i].arity; n++)
         operands[n] = elements_of(routine, frame, instruction->operands[n], count);
-    return loop_has_vector_form(instruction->function)
-               ? call_on_whole_vectors(&routine->operations[i], target, operands[0],
-                                       dtype_size(instruction->dtype), count)
-               : call(&routine->operations[i], target, operands, count);
+    if (!loop_has_vector_form(instruction->function))
+        return call(&routine->operations[i], target, operands, count);
+    assert(operands[0]);
+    return call_on_whole_vectors(&routine->operations[i], target, operands[0],
+                                 dtype_size(instruction->dtype), count);
 }
 
 void routine_start(const struct routine *routine, char *frame)

@@ -3,15 +3,17 @@
 #include "gpu/ir/check.h"
 #include "gpu/ir/cost.h"
 
+enum pass_kind {
+    ALWAYS,
+    OPTIONAL,
+    JOINS_TASKS, /* and changes nothing unless it removes one */
+    MARKS_LOOPS,
+};
+
 static const struct {
     const char *name;
     pass *run;
-    enum {
- ALWAYS,
- OPTIONAL,
- JOINS_TASKS, /* and changes nothing unless it removes one */
- MARKS_LOOPS,
-} kind;
+    enum pass_kind kind;
 } passes[] = {
     {"the removal of dead code", pass_dead_code, OPTIONAL},
     {"the sharing of common values", pass_common_values, JOINS_TASKS},
