@@ -129,8 +129,8 @@ def select(node: Node, layout: View, view: View, origin: Origin | None = None) -
     if short := shortcut(view, layout):
         formula = Formula((node,), short.template, VIEW, 1, None, short.outline)
         part = Node(node.session, node.dtype, view.shape, formula, node.loop, origin or caller(2))
-        if node.elements is not None:
-            part.elements = node.elements[tuple(short.items)].reshape(view.shape)
+        if node.elements is not None and (found := window(view, layout)):
+            part.elements = node.elements[found.items].reshape(view.shape)
         return part
     if 0 in view.shape:
         return operations.full(node.session, view.shape, node.dtype.type(0))

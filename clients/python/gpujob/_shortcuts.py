@@ -11,29 +11,25 @@ from gpujob import _operations as operations
 from gpujob._graph import DIGIT_BITS, Outline, Shape
 from gpujob._view import WHOLE, View, arrangement, window
 
-Items = list[int | slice]
-
 
 @dataclass(slots=True)
 class Shortcut:
     template: str
     region: str  # empty unless one subscript gives its very shape
-    items: Items
     outline: Outline | None
     region_outline: Outline | None
 
 
-@functools.lru_cache(8192)
+@functools.lru_cache(4096)
 def shortcut(view: View, layout: View) -> Shortcut | None:
     shape = view.shape
     second = "" if len(view.long_axes) == len(shape) else widener(shape, view.strides)
     if second is None or 0 in shape:
         return None
     if view.cut and view.cut[0] is layout and (found := as_cut(layout.shape, view.cut[1])):
-        items, first, form, digits = found
+        first, form, digits = found
     elif (place := window(view, layout)) and list(place.order) == sorted(place.order):
-        items, form, digits = list(place.items), "", 0
-        first = f"[{','.join(map(text_of, items))}]"
+        first, form, digits = f"[{','.join(map(text_of, place.items))}]", "", 0
     else:
         return None
     if view.hollow.size == layout.hollow.size and not view.offset:
@@ -43,41 +39,39 @@ def shortcut(view: View, layout: View) -> Shortcut | None:
             first = form = ""
     template, region = f"{{}}{first}{second}", "" if second else first
     if not form:
-        return Shortcut(template, region, items, None, None)
-    return Shortcut(template, region, items, (f"{{}}{form}{second}", digits), (form, digits))
+        return Shortcut(template, region, None, None)
+    return Shortcut(template, region, (f"{{}}{form}{second}", digits), (form, digits))
 
 
-def as_cut(extents: Shape, given: tuple[Any, ...]) -> tuple[Items, str, str, int] | None:
-    """The items, text and outline of a subscript that is known to be valid, if it runs forward."""
+def as_cut(extents: Shape, given: tuple[Any, ...]) -> tuple[str, str, int] | None:
+    """The text and outline of a subscript that is known to be valid, if it runs forward."""
     if None in given:
         given = tuple([item for item in given if item is not None])
-    items: Items = []
     text, form, digits = "", "", 0
     for axis, extent in enumerate(extents):
         item = given[axis] if axis < len(given) else WHOLE
         if type(item) is int:
-            item = start = item % extent
+            start = item % extent
             text, form = f"{text},{start}", form + "#"
         elif run := along(extent, item):
-            item, start, part, length = run
+            start, part, length = run
             text, form = f"{text},{part}", form + length
         else:
             return None
-        items.append(item)
         digits = (digits << DIGIT_BITS) + start
-    return items, f"[{text[1:]}]", form, digits
+    return f"[{text[1:]}]", form, digits
 
 
 @functools.lru_cache(4096)
-def along(extent: int, bounds: tuple[Any, ...]) -> tuple[int | slice, int, str, str] | None:
-    """A slice in its plainest form, its start, its text, and what stays of that as it moves."""
+def along(extent: int, bounds: tuple[Any, ...]) -> tuple[int, str, str] | None:
+    """A slice's start, its plainest text, and what stays of that as it moves."""
     run = range(*slice(*bounds).indices(extent))
     if run.step < 0:
         return None
     if len(run) == 1:
-        return run.start, run.start, str(run.start), "#"
+        return run.start, str(run.start), "#"
     item = slice(run.start, run[-1] + 1, run.step)
-    return item, run.start, text_of(item), f"({len(run)}:{run.step})"
+    return run.start, text_of(item), f"({len(run)}:{run.step})"
 
 
 def text_of(item: int | slice) -> str:

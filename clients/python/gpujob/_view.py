@@ -128,7 +128,7 @@ def basic(view: View, index: Any) -> View | None:
     return subscripted(view, tuple(key))
 
 
-@functools.lru_cache(8192)
+@functools.lru_cache(4096)
 def subscripted(view: View, items: tuple[Any, ...]) -> View:
     """A slice is given as a tuple, which has a hash."""
     hollow = view.hollow[(*[slice(*item) if type(item) is tuple else item for item in items], ...)]
