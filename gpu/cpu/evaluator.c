@@ -1,5 +1,6 @@
 #include "gpu/cpu/evaluator.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
