@@ -1,6 +1,7 @@
 """The server that a lab would write for itself: aiohttp and CuPy, with the arrays in a dict.
 
-It takes the daemon's own requests for raw bytes, simple jobs and one function, so that one client can time both.
+It takes the daemon's own requests for raw bytes, simple jobs and one function, so that one client
+can time both.
 """
 
 import asyncio
