@@ -157,8 +157,9 @@ int64_t cursor_free_iterations(const struct cursor *cursor)
 int64_t cursor_free_rounds(const struct cursor *cursor)
 {
     const struct region *test = region_test(cursor->region);
-    return test && cursor_free_iterations(cursor) == test->check_every
-               ? iterations_to(cursor, cursor->region->publish_every) / test->check_every
+    int64_t round = cursor_free_iterations(cursor);
+    return test && round > 0 && round == test->check_every
+               ? iterations_to(cursor, cursor->region->publish_every) / round
                : 0;
 }
 

@@ -11,8 +11,8 @@ struct bindings;
 
 struct bindings *bindings_create(struct error *error);
 /* Takes NULL too. No job may be left. */
-void bindings_destroy(struct bindings *bindings);
-void bindings_expire(struct bindings *bindings);
+void bindings_destroy(struct bindings *all);
+void bindings_expire(struct bindings *all);
 
 /*
  * Takes the plan of one call, which is not linked yet. Gives an earlier one, linked and with this
