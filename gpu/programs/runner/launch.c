@@ -137,6 +137,13 @@ static bool echo_outputs(struct driver *driver, const struct runner_launch *laun
     return true;
 }
 
+/* Later kernels can reach the mailbox, and may be another author's. */
+static void take_echo(struct driver *driver, int mark)
+{
+    memcpy(driver->reply.echo, driver->mailbox->echoes[mark], RUNNER_ECHO_BYTES);
+    memset(driver->mailbox->echoes[mark], 0, RUNNER_ECHO_BYTES);
+}
+
 /* Under so many marks from the first on. The echo has the first's place in the mailbox. */
 static bool queue_passes(struct driver *driver, struct kernel_call *call, int mark, int count)
 {
@@ -190,7 +197,7 @@ bool launch_run(struct driver *driver, const struct runner_header *header,
     if (!driver->functions->open(driver, &call) || !run_passes(driver, &call, 0, 1) ||
         (launch->passes > 1 && !run_later_passes(driver, &call)))
         return false;
-    memcpy(driver->reply.echo, driver->mailbox->echoes[0], (size_t)launch->echo_bytes);
+    take_echo(driver, 0);
     driver->functions->close(driver, &call, header->keeps_module);
     return true;
 }
@@ -221,9 +228,7 @@ void launch_await(struct driver *driver, const struct runner_header *header,
 bool launch_collect(struct driver *driver, int mark)
 {
     driver->reply.occupancy = occupancies[mark];
-    memcpy(driver->reply.echo, driver->mailbox->echoes[mark], RUNNER_ECHO_BYTES);
-    /* Later kernels can reach the mailbox, and may be another author's. */
-    memset(driver->mailbox->echoes[mark], 0, RUNNER_ECHO_BYTES);
+    take_echo(driver, mark);
     return !error_is_set(&driver->reply.error) &&
            driver->functions->read_time(driver, mark, driver->reply.passes_ms);
 }
