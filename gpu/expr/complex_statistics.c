@@ -1,5 +1,6 @@
 #include "gpu/expr/complex_statistics.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "gpu/expr/arrange.h"
@@ -42,6 +43,22 @@ static struct expr *product_along(struct builder *builder, struct expr *a, int a
     return a ? product_along(builder, a, axis) : NULL;
 }
 
+static struct expr *product_over(struct builder *builder, struct expr *a, unsigned axes,
+                                 const struct shape *shape)
+{
+    for (int axis = a ? a->shape.rank - 1 : 0; a && axis >= 0; axis--)
+        a = axes >> axis & 1 ? product_along(builder, a, axis) : a;
+    return arrange_reshape(builder, a, shape);
+}
+
+static struct expr *direction(struct builder *builder, struct expr *a, struct expr *size)
+{
+    size = expr_binary(builder, FUNCTION_MAXIMUM, size, expr_real(builder, DBL_TRUE_MIN));
+    return expr_complex(
+        builder, expr_binary(builder, FUNCTION_DIVIDE, expr_part(builder, FUNCTION_REAL, a), size),
+        expr_binary(builder, FUNCTION_DIVIDE, expr_part(builder, FUNCTION_IMAGINARY, a), size));
+}
+
 static struct expr *product(struct builder *builder, struct expr *a,
                             const struct statistic_options *options, unsigned axes,
                             const struct shape *shape)
@@ -54,9 +71,20 @@ static struct expr *product(struct builder *builder, struct expr *a,
     if (options->mask)
         a = expr_where(builder, options->mask, a, one);
     a = expr_cast(builder, a, DTYPE_COMPLEX128);
-    for (int axis = a ? a->shape.rank - 1 : 0; a && axis >= 0; axis--)
-        a = axes >> axis & 1 ? product_along(builder, a, axis) : a;
-    return expr_cast(builder, arrange_reshape(builder, a, shape), one->dtype);
+    struct expr *plain = product_over(builder, a, axes, shape);
+
+    /* That is the more exact, unless it left the range of floats, which these factors cannot. */
+    struct expr *sizes = expr_unary(builder, FUNCTION_ABS, a);
+    struct expr *turns = product_over(builder, direction(builder, a, sizes), axes, shape);
+    struct expr *size = statistic_compute(builder, STATISTIC_PROD, sizes, options);
+    struct expr *safe = expr_binary(builder, FUNCTION_MULTIPLY, turns, size);
+    struct expr *gap =
+        expr_unary(builder, FUNCTION_ABS, expr_binary(builder, FUNCTION_SUBTRACT, plain, safe));
+    struct expr *is_near =
+        expr_binary(builder, FUNCTION_LESS, gap,
+                    expr_binary(builder, FUNCTION_MULTIPLY, size, expr_real(builder, 1e-11)));
+    safe = expr_where(builder, expr_unary(builder, FUNCTION_ISFINITE, size), safe, plain);
+    return expr_cast(builder, expr_where(builder, is_near, plain, safe), one->dtype);
 }
 
 struct expr *complex_statistic(struct builder *builder, enum statistic statistic, struct expr *a,

@@ -40,11 +40,7 @@ const struct op solver_ops[] = {
         "return x")},
     {"det", "The determinant.", square, SYMMETRIC, DEFINITION(
         "a = _square(a)",
-        "d = _signed_pivots(a)",
-        "product = prod(d, -1)",
-        "safe = prod(sign(d), -1) * exp(sum(log(abs(d)), -1))",
-        /* The product is the more exact, unless it left the range of normal numbers on its way. */
-        "return astype(where(abs(product / safe - 1) < 1e-11, product, safe), a.dtype)")},
+        "return astype(prod(_signed_pivots(a), -1), a.dtype)")},
     {"slogdet", "The determinant's sign, and the logarithm of its size.", square, SYMMETRIC,
      DEFINITION(
         "a = _square(a)",

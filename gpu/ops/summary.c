@@ -168,7 +168,7 @@ const struct op summary_ops[] = {
         "return where(i & 1, earlier, where(i == 0, a, earlier * a))")},
     /* Each factor is scaled by a power of 2, so that no stretch of them is far from 1. */
     {"_wide_products", NULL, PARAMETERS(ARRAY("a")), NULL, DEFINITION(
-        "size = log2(abs(a))",
+        "size = log2(minimum(abs(a), 1.79e308))",
         "level = rint(cumsum(where(isfinite(size), size, 0), 0))",
         "before = concatenate((zeros(level[:1].shape), level[:-1]))",
         "return _doubled(_products(_doubled(a, before - level)), clip(level, -2000, 2000))")},

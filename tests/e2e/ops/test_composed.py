@@ -406,6 +406,11 @@ def test_a_product_survives_what_another_order_would_overflow(client, dtype):
         assert np.array_equal(client.evaluate(expr, x=x), eval(expr, vars(np) | {"x": x})), expr
     x = np.array([[5e-324, 1e300, 1e300, 1e-200], [0, 1e300, 1e300, 1e300]], dtype)
     assert np.allclose(client.evaluate("cumprod(x, 1)", x=x), x.cumprod(1), rtol=1e-15, atol=0)
+    for x in map(np.array, [range(400), [1e-200, 1, 1e200, 1e200], [1e200, 1, 1e-160, 1e-160]]):
+        x = x.astype(dtype)
+        assert np.allclose(client.evaluate("prod(x)", x=x), x.prod(), rtol=1e-15, atol=0)
+    x = np.array([1.5e308 + 1.5e308j, 1e-300, 2])
+    assert np.allclose(client.evaluate("cumprod(x)", x=x)[1:], x.cumprod()[1:], rtol=1e-15)
 
 
 def test_a_product_too_large_or_too_small_is_as_in_numpy(client):
