@@ -1,5 +1,6 @@
 #include "gpu/base/clock.h"
 
+#include <math.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -28,7 +29,7 @@ void clock_condition_init(pthread_cond_t *condition)
 
 bool clock_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, double deadline_ms)
 {
-    int64_t nanoseconds = (int64_t)(deadline_ms * 1e6);
+    int64_t nanoseconds = (int64_t)fmin(deadline_ms * 1e6, 0x1p62);
     struct timespec deadline = {nanoseconds / 1000000000, nanoseconds % 1000000000};
     return pthread_cond_timedwait(condition, lock, &deadline) == 0;
 }

@@ -1,5 +1,7 @@
 #include <criterion/criterion.h>
+#include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "api/quota.h"
 #include "server/workspace/workspace.h"
@@ -59,4 +61,27 @@ Test(workspaces, a_deleted_one_is_closed_to_earlier_requests_and_unlisted_until_
     workspace_release(open_named("held"));
     cr_expect(initials_are("h"));
     workspace_release(held);
+}
+
+static void *let_arrive(void *array)
+{
+    usleep(20000);
+    struct workspace *workspace = open_named("lab");
+    pthread_mutex_lock(&workspace->lock);
+    ((struct array *)array)->is_arriving = false;
+    pthread_cond_broadcast(&workspace->settled);
+    pthread_mutex_unlock(&workspace->lock);
+    workspace_release(workspace);
+    return NULL;
+}
+
+Test(workspaces, a_wait_with_no_deadline_lasts_until_the_array_has_arrived)
+{
+    struct workspace *workspace = open_named("lab");
+    struct array array = {.state = ARRAY_READY, .is_arriving = true};
+    pthread_t thread;
+    cr_assert_eq(pthread_create(&thread, NULL, let_arrive, &array), 0);
+    cr_expect(workspace_await(workspace, &array, INFINITY));
+    pthread_join(thread, NULL);
+    workspace_release(workspace);
 }
