@@ -20,7 +20,7 @@
 #define MAX_START_MS 60e3
 /* Whoever waits for a place asks again much sooner than this. */
 #define WANTED_MS 20
-/* A start takes a quarter of a second, so a runner that is in use keeps its place for this long. */
+/* A start is slow, so a runner that is in use keeps its place for this long after its first. */
 #define TENURE_MS 1e3
 /* One that has been idle for longer is not between two launches of a job. */
 #define PAUSE_MS 20
@@ -236,7 +236,7 @@ static bool occupy(struct runner *runner, struct account *account, struct error 
     if (!allocator_charge(memory, context_bytes(runner->pool), account, error))
         return error_prefix(error, "a runner for the kernel needs memory of its own: ");
     runner->account = account;
-    runner->tenure_end_ms = clock_now_ms() + TENURE_MS;
+    runner->tenure_end_ms = INFINITY; /* until it has started */
     runner->output = memfd_create("kernel output", MFD_CLOEXEC);
     if (runner->output < 0 || fcntl(runner->output, F_SETFL, O_APPEND) != 0)
         error_set(error, ERROR_INTERNAL, "cannot make a file for a kernel's output: %s",
@@ -394,6 +394,8 @@ static void listen_for_reply(struct runner *runner)
         error = reply->error;
     else
         runner->state = RUNNER_IDLE;
+    if (runner->state == RUNNER_IDLE && isinf(runner->tenure_end_ms))
+        runner->tenure_end_ms = clock_now_ms() + TENURE_MS;
     error.message[sizeof error.message - 1] = error.field[sizeof error.field - 1] = '\0';
     if (error_is_set(&error))
         runner_abort(runner, &error);
