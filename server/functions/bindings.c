@@ -135,11 +135,11 @@ static void offer(struct plan_reuse *reuse)
 }
 
 static void write_key(struct buffer *key, const struct linking *linking, const struct plan *plan,
-                      int variant)
+                      bool holds_result)
 {
     const struct list *out = &plan->steps->arguments[CALL_OUT].list;
     buffer_printf(key, "%" PRIu64 " %d %d", linking->workspace->account.id, linking->is_author,
-                  variant);
+                  holds_result);
     for (int i = 0; i < out->count; i++)
         buffer_printf(key, " %s", ((const char *const *)out->items)[i]);
     for (const struct variable *each = arguments_of(plan); each; each = each->next) {
@@ -237,7 +237,7 @@ static void release(struct plan_holding *holding)
     buffer_free(&binding->key);
 }
 
-struct plan *bindings_reuse(const struct linking *linking, struct plan *plan, int variant)
+struct plan *bindings_reuse(const struct linking *linking, struct plan *plan, bool holds_result)
 {
     struct bindings *all = linking->server->bindings;
     const struct argument *arguments = plan->steps->arguments;
@@ -246,7 +246,7 @@ struct plan *bindings_reuse(const struct linking *linking, struct plan *plan, in
         return plan;
     *binding = (struct binding){{.offer = offer}, .all = all, .plan = plan};
     plan_hold(plan, &binding->holding, release);
-    write_key(&binding->key, linking, plan, variant);
+    write_key(&binding->key, linking, plan, holds_result);
     plan->reuse = binding->key.failed ? NULL : &binding->reuse;
 
     struct found_function found = {0};

@@ -16,7 +16,7 @@ void bindings_expire(struct bindings *all);
 
 /*
  * Takes the plan of one call, which is not linked yet. Gives an earlier one, linked and with this
- * one's data; or else the same, marked to be kept. `variant` tells apart calls that are alike so
- * far, and will be treated differently.
+ * one's data; or else the same, marked to be kept. `holds_result` is what the caller will set in
+ * its callee.
  */
-struct plan *bindings_reuse(const struct linking *linking, struct plan *plan, int variant);
+struct plan *bindings_reuse(const struct linking *linking, struct plan *plan, bool holds_result);

@@ -54,14 +54,13 @@ class Stop:
     def measure(self, bench: Bench) -> Result:
         for array in self.inputs:
             bench.arrays.create(array)
-        job = self.job
         # Compile both jobs first, so that a timed run starts when it is submitted.
-        expect_status(bench.client.submit(job | {"timeout_ms": 20}), "timed_out")
+        expect_status(bench.client.submit(self.job | {"timeout_ms": 20}), "timed_out")
         bench.client.run(TINY_SUM)
 
         times_ms = []
         for delay_ms in STOP_DELAYS_MS:
-            told_at = END_JOB[self.cause](bench.client, job, delay_ms)
+            told_at = END_JOB[self.cause](bench.client, self.job, delay_ms)
             # A status proves little. The work has ended once another job has had the device.
             bench.client.run(TINY_SUM)
             times_ms.append(elapsed_ms(told_at))
