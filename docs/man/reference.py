@@ -26,16 +26,20 @@ OPS_OPENING = """\
 
 Each op is shown as a call in an expression, and as a job. Parameters in brackets are optional, and
 a call must name those that end in `=`. A parameter with no type is an [operand](ops.md#operands).
-One with no note is the array to work on, or one of these:"""
+An op on a matrix also takes a batch of them, unless a note says otherwise. A parameter with no note
+is the array to work on, or one of these:"""
 
 ROUTES_OPENING = """\
 ## Routes
 
 A parameter is text in the query, unless its note says otherwise. The header `X-Workspace` names
-[the workspace](api.md#workspaces). A route that shows no status answers 204."""
+[the workspace](api.md#workspaces). Success is 200, or 201 for something new, 202 for an unfinished
+job, 204 for no body, and 206 for a range. `/openapi.json` describes each reply."""
 
 # A note that so many sections share is given once, before them all.
 USUAL_FROM = 3
+# What the opening already says of an operand.
+IMPLIED = {"The array.", "A matrix, or a batch."}
 
 
 def fetch(url: str) -> Json:
@@ -75,7 +79,7 @@ def op_notes(op: Json) -> Notes:
     for parameter in op["parameters"]:
         name, kind, meaning = parameter["name"], parameter["type"], parameter["summary"]
         kind = "" if kind == "operand" else codes(parameter.get("choices", [])) or kind
-        if kind or meaning != "The array.":
+        if kind or meaning not in IMPLIED:
             notes[name] = note(name, kind, meaning)
     return notes
 
@@ -88,14 +92,12 @@ def grouped(ops: list[Json], key: str) -> list[list[Json]]:
 
 
 def signature(op: Json) -> str:
-    optional = {parameter["name"] for parameter in op["parameters"] if not parameter["required"]}
-    if function := op["function"]:
-        names = [*function["positional"], *(f"{name}=" for name in function["keyword_only"])]
-    else:
-        names = [parameter["name"] for parameter in op["parameters"]]
+    needed = [parameter["name"] for parameter in op["parameters"] if parameter["required"]]
+    if not (function := op["function"]):
+        return "Only as a job." + (f" It needs {codes(needed)}." if needed else "")
+    optional = {parameter["name"] for parameter in op["parameters"]} - set(needed)
+    names = [*function["positional"], *(f"{name}=" for name in function["keyword_only"])]
     marked = ", ".join(f"[{name}]" if name.strip("*=") in optional else name for name in names)
-    if not function:
-        return f"Only as a job, with `{marked}`."
     return f"`{op['name']}({marked})` {function.get('difference', '')}".strip()
 
 
@@ -151,15 +153,10 @@ def route_sections(document: Json) -> Iterator[str]:
     yield ROUTES_OPENING
     first_with: dict[str, str] = {}
     for route, operation in routes.items():
-        answers = [
-            f"**{status}** {prose(resolve(document, response)['description'])}"
-            for status, response in operation["responses"].items()
-            if status not in ("default", "204", "304")
-        ]
         notes = route_notes(document, operation)
         repeated = {name: text for name, text in notes.items() if text in first_with}
         yield f"### {route}"
-        yield " ".join([prose(operation["summary"]) + ".", *answers])
+        yield prose(operation["summary"]) + "."
         yield listed(notes, repeated)
         sources = [{"name": name, "route": first_with[text]} for name, text in repeated.items()]
         for alike in grouped(sources, "route"):
