@@ -208,7 +208,7 @@ static const struct {
 };
 static_assert(COUNT_OF(types) == PARAMETER_TYPE_COUNT, "each type needs a row");
 
-static bool draw_seed(struct argument *argument, struct error *error)
+bool argument_draw_seed(struct argument *argument, struct error *error)
 {
     uint64_t bits = 0;
     if (!entropy_draw(&bits, "a seed", error))
@@ -225,7 +225,7 @@ bool argument_decode(json_t *value, const struct parameter *parameter, struct ar
     if (value)
         return types[parameter->type].decode(
             &(struct decoding){value, parameter->name, parameter, arena, error}, argument);
-    return parameter->type != PARAMETER_SEED || draw_seed(argument, error);
+    return parameter->type != PARAMETER_SEED || argument_draw_seed(argument, error);
 }
 
 const char *argument_type_name(enum parameter_type type)

@@ -17,5 +17,7 @@ struct decoding {
 bool argument_decode(json_t *value, const struct parameter *parameter, struct arena *arena,
                      struct argument *argument, struct error *error);
 
+bool argument_draw_seed(struct argument *argument, struct error *error);
+
 /* As /v1/ops shows it. */
 const char *argument_type_name(enum parameter_type type);

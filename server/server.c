@@ -120,7 +120,7 @@ void server_tend(struct server *server)
 {
     multiparts_expire(server->multiparts, server->config->upload_idle_ms);
     queue_expire_history(server->queue);
-    bindings_expire(server->bindings);
+    bindings_sweep(server->bindings, server->workspaces);
     storage_tend(server->storage);
     runners_trim(server->device->runners);
     if (queue_is_idle(server->queue))

@@ -49,12 +49,24 @@ void arena_adopt(struct arena *arena, struct arena *other)
     *other = (struct arena){0};
 }
 
-void arena_free(struct arena *arena)
+struct arena_mark arena_mark(const struct arena *arena)
 {
-    while (arena->slabs) {
+    return (struct arena_mark){arena->slabs, arena->slabs ? arena->slabs->used : 0};
+}
+
+void arena_rewind(struct arena *arena, struct arena_mark mark)
+{
+    while (arena->slabs != mark.slab) {
         struct arena_slab *slab = arena->slabs;
         arena->slabs = slab->next;
+        arena->bytes -= slab->capacity;
         free(slab);
     }
-    arena->bytes = 0;
+    if (mark.slab)
+        mark.slab->used = mark.used;
+}
+
+void arena_free(struct arena *arena)
+{
+    arena_rewind(arena, (struct arena_mark){0});
 }

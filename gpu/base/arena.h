@@ -19,4 +19,14 @@ void *arena_copy(struct arena *arena, const void *data, size_t bytes, struct err
 /* Takes over all that another has allocated, and leaves that one empty. */
 void arena_adopt(struct arena *arena, struct arena *other);
 
+/* How much an arena had allocated. */
+struct arena_mark {
+    struct arena_slab *slab;
+    size_t used;
+};
+
+struct arena_mark arena_mark(const struct arena *arena);
+/* Frees all that has been allocated or adopted since the mark. */
+void arena_rewind(struct arena *arena, struct arena_mark mark);
+
 void arena_free(struct arena *arena);

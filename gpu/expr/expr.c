@@ -28,17 +28,27 @@ struct expr *expr_node(struct builder *builder, struct expr node)
     return arena_copy(&builder->program->arena, &node, sizeof node, builder->error);
 }
 
+struct expr *expr_weak(struct builder *builder, struct number number)
+{
+    return expr_node(builder, (struct expr){FUNCTION_CONSTANT, number_dtype(number),
+                                            .constant = {number, .is_weak = true}});
+}
+
+struct expr *expr_typed(struct builder *builder, struct number number, enum dtype dtype)
+{
+    if (!number_fits(number, dtype) && !scalar_check_fit(number_fix(number), dtype, builder->error))
+        return NULL;
+    return expr_node(builder, (struct expr){FUNCTION_CONSTANT, dtype, .constant = {number}});
+}
+
 struct expr *expr_number(struct builder *builder, struct scalar scalar)
 {
-    return expr_node(builder, (struct expr){FUNCTION_CONSTANT, scalar_dtype(scalar),
-                                            .constant = {scalar, .is_weak = true}});
+    return expr_weak(builder, (struct number){scalar});
 }
 
 struct expr *expr_constant(struct builder *builder, struct scalar scalar, enum dtype dtype)
 {
-    if (!scalar_check_fit(scalar, dtype, builder->error))
-        return NULL;
-    return expr_node(builder, (struct expr){FUNCTION_CONSTANT, dtype, .constant = {scalar}});
+    return expr_typed(builder, (struct number){scalar}, dtype);
 }
 
 struct expr *expr_input(struct builder *builder, int value, enum dtype dtype,
@@ -143,11 +153,7 @@ struct expr *expr_part(struct builder *builder, enum function part, struct expr 
     else if (a->function == FUNCTION_COMPLEX)
         known = a->operands[part == FUNCTION_IMAGINARY];
     else if (a->function == FUNCTION_CONSTANT)
-        known =
-            expr_constant(builder,
-                          scalar_real(part == FUNCTION_REAL ? scalar_to_double(a->constant.scalar)
-                                                            : scalar_imaginary(a->constant.scalar)),
-                          dtype);
+        known = expr_typed(builder, number_part(a->constant.number, part), dtype);
     else
         return combine(builder, part, dtype, a, NULL, NULL);
     return known && shape_equal(&known->shape, &a->shape)
@@ -164,17 +170,24 @@ static struct expr *typed(struct builder *builder, struct expr *a)
     return expr_node(builder, node);
 }
 
+static bool convert(const struct rule *rule, struct scalar a, struct scalar b,
+                    struct scalar *result, struct error *error)
+{
+    enum dtype dtype = (enum dtype)rule->detail;
+    *result = dtype == DTYPE_BOOL ? scalar_bool(scalar_magnitude(a) != 0)
+              : a.kind == SCALAR_REAL && !dtype_is_inexact(dtype) ? scalar_real(trunc(a.real))
+                                                                  : a;
+    return true;
+}
+
 struct expr *expr_cast(struct builder *builder, struct expr *a, enum dtype dtype)
 {
     if (!a)
         return NULL;
     if (expr_is_weak(a)) {
-        struct scalar scalar = a->constant.scalar;
-        if (dtype == DTYPE_BOOL)
-            scalar = scalar_bool(scalar_magnitude(scalar) != 0);
-        else if (scalar.kind == SCALAR_REAL && !dtype_is_inexact(dtype))
-            scalar.real = trunc(scalar.real);
-        return expr_constant(builder, scalar, dtype);
+        struct number number = a->constant.number;
+        number_derive((struct rule){convert, dtype}, number, number, &number, NULL);
+        return expr_typed(builder, number, dtype);
     }
     if (a->dtype == dtype)
         return typed(builder, a);
@@ -194,7 +207,7 @@ struct expr *expr_cast(struct builder *builder, struct expr *a, enum dtype dtype
 static enum scalar_kind bare_kind(const struct expr *a)
 {
     if (expr_is_weak(a))
-        return a->constant.scalar.kind;
+        return number_kind(a->constant.number);
     return dtype_is_complex(a->dtype) ? SCALAR_COMPLEX
            : dtype_is_float(a->dtype) ? SCALAR_REAL
                                       : SCALAR_INTEGER;
@@ -296,27 +309,36 @@ static struct expr *whole_power(struct builder *builder, struct expr *base, int 
     return exponent % 2 ? expr_binary(builder, FUNCTION_MULTIPLY, square, base) : square;
 }
 
+static bool has_shortcut(const struct rule *rule, struct scalar a, struct scalar b,
+                         struct scalar *result, struct error *error)
+{
+    double exponent = scalar_to_double(a);
+    return exponent == 0.5 || exponent == -1 ||
+           (exponent >= 1 && exponent <= MAX_UNROLLED_EXPONENT && exponent == trunc(exponent));
+}
+
 static struct expr *power(struct builder *builder, struct expr *a, struct expr *b)
 {
     if (!expr_is_weak(b) || dtype_is_complex(b->dtype))
         return apply(builder, FUNCTION_POWER, a, b);
-    double exponent = scalar_to_double(b->constant.scalar);
     enum dtype dtype = operand_dtype(TYPING_NUMERIC, a, b);
-    if (exponent < 0 && !dtype_is_inexact(dtype))
+    if (!dtype_is_inexact(dtype) && number_is_negative(b->constant.number))
         return fail_null(builder->error, ERROR_DTYPE_MISMATCH,
                          "%s cannot be raised to a negative integer power; write the exponent "
                          "with a point",
                          dtype_name(dtype));
 
+    if (!number_test((struct rule){has_shortcut}, b->constant.number, NULL))
+        return apply(builder, FUNCTION_POWER, a, b);
+
+    double exponent = scalar_to_double(expr_fix(b));
     struct expr *result = working(builder, a, dtype);
     if (exponent == 0.5)
         result = expr_unary(builder, FUNCTION_SQRT, result);
     else if (exponent == -1)
         result = expr_unary(builder, FUNCTION_RECIPROCAL, result);
-    else if (exponent >= 1 && exponent <= MAX_UNROLLED_EXPONENT && exponent == trunc(exponent))
-        result = whole_power(builder, result, (int)exponent);
     else
-        return apply(builder, FUNCTION_POWER, a, b);
+        result = whole_power(builder, result, (int)exponent);
     return expr_cast(builder, result, dtype);
 }
 
@@ -325,11 +347,11 @@ static struct expr *comparable(struct builder *builder, struct expr *a, const st
 {
     if (a->is_bare && !dtype_is_float(partner->dtype))
         return typed(builder, a);
-    if (!expr_is_weak(a) || a->constant.scalar.kind != SCALAR_INTEGER ||
-        scalar_fits(a->constant.scalar, expr_common_dtype(a, partner)))
+    if (!expr_is_weak(a) || number_kind(a->constant.number) != SCALAR_INTEGER ||
+        number_fits(a->constant.number, expr_common_dtype(a, partner)))
         return a;
     if (a->dtype == DTYPE_FLOAT64)
-        return expr_real(builder, a->constant.scalar.integer < 0 ? -INFINITY : INFINITY);
+        return expr_real(builder, number_is_negative(a->constant.number) ? -INFINITY : INFINITY);
     return expr_cast(builder, a, a->dtype);
 }
 

@@ -9,6 +9,7 @@
 
 #include "gpu/array/scalar.h"
 #include "gpu/array/view.h"
+#include "gpu/expr/tape.h"
 #include "gpu/ir/program.h"
 
 #define MAX_COUNTS 16
@@ -32,6 +33,7 @@ struct builder {
     const struct counts *counts; /* see lower_count; NULL if the job cannot be counted first */
     int counts_used;
     struct expr *uncounted;
+    struct tape *tape;     /* NULL unless the program may run again with other numbers */
     struct expr *residual; /* of the last step, for `verify` */
 };
 
@@ -46,7 +48,7 @@ struct expr {
     union {
         struct expr *operands[FUNCTION_MAX_ARITY];
         struct {
-            struct scalar scalar;
+            struct number number;
             bool is_weak;  /* a bare number, which takes its partner's dtype if it can */
             bool is_fixed; /* see fixed_depth */
         } constant;
@@ -65,6 +67,9 @@ struct expr {
 struct expr *expr_node(struct builder *builder, struct expr node);
 struct expr *expr_number(struct builder *builder, struct scalar scalar);
 struct expr *expr_constant(struct builder *builder, struct scalar scalar, enum dtype dtype);
+/* The same two, for a number that may vary. */
+struct expr *expr_weak(struct builder *builder, struct number number);
+struct expr *expr_typed(struct builder *builder, struct number number, enum dtype dtype);
 struct expr *expr_input(struct builder *builder, int value, enum dtype dtype,
                         const struct view *view);
 /* Adds a value to the program, and gives the input that reads all of it. */
@@ -98,6 +103,12 @@ enum dtype expr_common_dtype(const struct expr *a, const struct expr *b);
 static inline bool expr_is_weak(const struct expr *a)
 {
     return a->function == FUNCTION_CONSTANT && a->constant.is_weak;
+}
+
+/* A constant's value, for whoever builds something else for another value. */
+static inline struct scalar expr_fix(const struct expr *a)
+{
+    return number_fix(a->constant.number);
 }
 
 /* Whether it takes its partner's dtype, as a Python number does. */

@@ -39,13 +39,13 @@ static int emit(struct lowering *lowering, struct instruction instruction)
 }
 
 /* Equal constants stay apart, or a formula's code would depend on their values. */
-static int emit_constant(struct lowering *lowering, struct scalar scalar, enum dtype dtype)
+static int emit_constant(struct lowering *lowering, struct number number, enum dtype dtype)
 {
     if (dtype_is_complex(dtype)) {
         enum dtype part = dtype_of_part(dtype);
-        int real = emit_constant(lowering, scalar_real(scalar_to_double(scalar)), part);
+        int real = emit_constant(lowering, number_part(number, FUNCTION_REAL), part);
         int other =
-            real < 0 ? -1 : emit_constant(lowering, scalar_real(scalar_imaginary(scalar)), part);
+            real < 0 ? -1 : emit_constant(lowering, number_part(number, FUNCTION_IMAGINARY), part);
         return other < 0
                    ? -1
                    : emit(lowering, (struct instruction){FUNCTION_COMPLEX, dtype, {real, other}});
@@ -53,22 +53,21 @@ static int emit_constant(struct lowering *lowering, struct scalar scalar, enum d
     int index = lowering->task.constant_count++;
     if (index == TASK_MAX_CONSTANTS)
         return too_many(lowering, TASK_MAX_CONSTANTS, "numbers");
-    scalar_store(scalar, dtype, &lowering->constants[index]);
+    lowering->constants[index] = number_as_constant(number, dtype);
     return emit(lowering, (struct instruction){FUNCTION_CONSTANT, dtype, {index}});
 }
 
 /* Fixed ones can be shared. */
-static int emit_fixed(struct lowering *lowering, struct scalar scalar, enum dtype dtype)
+static int emit_fixed(struct lowering *lowering, struct number number, enum dtype dtype)
 {
-    uint64_t bits = 0;
-    scalar_store(scalar, dtype, &bits);
+    uint64_t bits = number_as_constant(number, dtype);
     for (int i = 0; i < lowering->length; i++) {
         const struct instruction *old = &lowering->code[i];
         if (old->function == FUNCTION_CONSTANT && old->dtype == dtype &&
             lowering->is_fixed[old->operands[0]] && lowering->constants[old->operands[0]] == bits)
             return i;
     }
-    int instruction = emit_constant(lowering, scalar, dtype);
+    int instruction = emit_constant(lowering, number, dtype);
     if (instruction >= 0)
         lowering->is_fixed[lowering->task.constant_count - 1] = true;
     return instruction;
@@ -112,9 +111,9 @@ static int emit_tree(struct lowering *lowering, struct expr *node, bool is_finis
     node->walk = lowering->builder->walks;
     if (node->function == FUNCTION_CONSTANT && node->constant.is_fixed &&
         !dtype_is_complex(node->dtype))
-        node->instruction = emit_fixed(lowering, node->constant.scalar, node->dtype);
+        node->instruction = emit_fixed(lowering, node->constant.number, node->dtype);
     else if (node->function == FUNCTION_CONSTANT)
-        node->instruction = emit_constant(lowering, node->constant.scalar, node->dtype);
+        node->instruction = emit_constant(lowering, node->constant.number, node->dtype);
     else if (node->function == FUNCTION_INPUT && !is_finish)
         node->instruction = emit_input(lowering, node);
     else

@@ -22,6 +22,13 @@ bool argument_name_order(struct argument *argument, const char *word)
     return argument->is_none || strcmp(word, "nuc") == 0;
 }
 
+struct operand operand_fix(const struct operand *operand)
+{
+    return operand->kind == OPERAND_TREE && expr_is_weak(operand->tree)
+               ? (struct operand){OPERAND_NUMBER, .number = expr_fix(operand->tree)}
+               : *operand;
+}
+
 struct scalar operand_element(const struct operand *operand, int64_t index)
 {
     if (operand->kind == OPERAND_NUMBER)

@@ -51,6 +51,7 @@ struct parameter {
     const char *const *choices; /* ends with NULL; the first is the default */
     const char *fallback;       /* for an op with a definition: the default, as an expression */
     bool takes_complex;         /* if it is a number */
+    bool may_vary;              /* a number that its op reads only through call_varying */
     bool is_variadic; /* in an expression, a list that takes all the arguments by position */
 };
 
@@ -64,7 +65,7 @@ struct masked {
 struct operand {
     enum {
         OPERAND_NAME,
-        OPERAND_NUMBER,
+        OPERAND_NUMBER, /* one that a tape follows is a tree instead */
         OPERAND_LITERAL,
         OPERAND_ARRAY,
         OPERAND_TREE,
@@ -101,6 +102,7 @@ struct argument {
     bool is_given;
     bool is_none;                 /* not given, because an expression has None for it */
     const struct syntax *formula; /* in a function's step: what gives the value, at each call */
+    struct term *term;            /* of a number, if its parameter may vary */
     union {
         struct operand operand;
         const struct variable *variables;
@@ -166,6 +168,9 @@ static inline bool parameter_is_needed_in_call(const struct parameter *parameter
 /* False unless the word is a PARAMETER_ORDER. */
 bool argument_name_order(struct argument *argument, const char *word);
 
+/* For an op whose form depends on a bare number: this has it fixed, and as an OPERAND_NUMBER. */
+struct operand operand_fix(const struct operand *operand);
+
 /* Of a number or a literal. */
 struct scalar operand_element(const struct operand *operand, int64_t index);
 
@@ -183,6 +188,11 @@ static inline struct scalar call_number(const struct call *call, int parameter, 
 {
     const struct argument *argument = &call->arguments[parameter];
     return argument->is_given ? argument->number : scalar_integer(fallback);
+}
+
+static inline struct number call_varying(const struct call *call, int parameter)
+{
+    return (struct number){call->arguments[parameter].number, call->arguments[parameter].term};
 }
 
 static inline enum dtype call_dtype(const struct call *call, int parameter, enum dtype fallback)

@@ -41,24 +41,40 @@ static int count_items(const struct syntax *syntax)
 
 /* Anything that binds to a bare number will do: 2*pi, or a number in `vars`. */
 static bool read_number(const struct reading *in, const struct syntax *syntax, const char *expected,
-                        struct scalar *number)
+                        struct number *number)
 {
     const struct expr *tree = syntax_bind(syntax, in->scope, in->builder);
     if (!tree || !expr_is_weak(tree))
         return tree && refuse(in, syntax, expected);
-    *number = tree->constant.scalar;
-    return number->kind != SCALAR_COMPLEX || in->parameter->takes_complex ||
+    *number = tree->constant.number;
+    return number_kind(*number) != SCALAR_COMPLEX || in->parameter->takes_complex ||
            refuse(in, syntax, "real");
+}
+
+static bool give_number(const struct reading *in, struct number number, struct argument *out)
+{
+    out->number = in->parameter->may_vary ? number.unchecked : number_fix(number);
+    out->term = number.term;
+    return true;
+}
+
+static bool make_seed(const struct rule *rule, struct scalar a, struct scalar b,
+                      struct scalar *result, struct error *error)
+{
+    if (!scalar_fits(a, DTYPE_UINT64))
+        return false;
+    *result = scalar_round(a, DTYPE_UINT64);
+    return true;
 }
 
 static bool read_integer(const struct reading *in, const struct syntax *syntax, int64_t low,
                          int64_t high, int64_t *integer)
 {
-    struct scalar number = {0};
+    struct number number = {0};
     wide_integer whole = 0;
     if (!read_number(in, syntax, "a bare integer, known before the job runs", &number))
         return false;
-    if (!scalar_to_integer(number, &whole))
+    if (!scalar_to_integer(number_fix(number), &whole))
         return refuse(in, syntax, "an integer");
     *integer = (int64_t)whole;
     return (whole >= low && whole <= high) ||
@@ -110,7 +126,7 @@ static bool store(struct builder *builder, struct expr *const *numbers, struct o
     char *elements = arena_allocate(&builder->program->arena, (size_t)(count * dtype_size(dtype)),
                                     builder->error);
     for (int64_t i = 0; elements && i < count; i++)
-        scalar_store(numbers[i]->constant.scalar, dtype, elements + i * dtype_size(dtype));
+        scalar_store(expr_fix(numbers[i]), dtype, elements + i * dtype_size(dtype));
     out->literal.dtype = dtype;
     out->literal.elements = elements;
     return elements;
@@ -149,8 +165,8 @@ static bool read_operand(const struct reading *in, const struct syntax *syntax, 
     if (syntax->kind == SYNTAX_SUBSCRIPT && !syntax_works_on_tuples(syntax, in->scope))
         return syntax_subscript(syntax, in->scope, in->builder, out);
     struct expr *tree = syntax_bind(syntax, in->scope, in->builder);
-    *out = tree && expr_is_weak(tree)
-               ? (struct operand){OPERAND_NUMBER, .number = tree->constant.scalar}
+    *out = tree && expr_is_weak(tree) && !tree->constant.number.term
+               ? (struct operand){OPERAND_NUMBER, .number = expr_fix(tree)}
                : (struct operand){OPERAND_TREE, .tree = tree};
     return tree;
 }
@@ -229,6 +245,7 @@ bool syntax_argument(const struct syntax *syntax, const struct parameter *parame
 {
     const struct reading *in = &(struct reading){parameter, scope, builder};
     int64_t truth = 0;
+    struct number number = {0};
     const struct argument *passed = passed_on(in, syntax);
     if (passed) {
         *out = *passed;
@@ -251,18 +268,18 @@ bool syntax_argument(const struct syntax *syntax, const struct parameter *parame
                    refuse(in, syntax, "a number, 'fro' or 'nuc'");
         /* fall through */
     case PARAMETER_NUMBER:
-        return read_number(in, syntax, "a bare number, known before the job runs", &out->number);
+        return read_number(in, syntax, "a bare number, known before the job runs", &number) &&
+               give_number(in, number, out);
     case PARAMETER_COUNT:
         return read_integer(in, syntax, 0, SHAPE_MAX_ELEMENTS, &out->count);
     case PARAMETER_AXIS:
         return read_integer(in, syntax, INT64_MIN, INT64_MAX, &out->count);
     case PARAMETER_SEED:
-        if (!read_number(in, syntax, "a bare integer", &out->number))
+        if (!read_number(in, syntax, "a bare integer", &number))
             return false;
-        if (!scalar_fits(out->number, DTYPE_UINT64))
-            return refuse(in, syntax, "an integer from 0 to 2^64 - 1");
-        out->number = scalar_round(out->number, DTYPE_UINT64);
-        return true;
+        return number_derive((struct rule){make_seed}, number, number, &number, NULL)
+                   ? give_number(in, number, out)
+                   : refuse(in, syntax, "an integer from 0 to 2^64 - 1");
     case PARAMETER_BOOLEAN:
         if (!read_integer(in, syntax, INT64_MIN, INT64_MAX, &truth))
             return false;

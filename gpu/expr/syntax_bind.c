@@ -18,9 +18,16 @@ static bool check_exact(enum function function, struct scalar a, struct scalar b
                 "float64");
 }
 
+static bool fold_operator(const struct rule *rule, struct scalar a, struct scalar b,
+                          struct scalar *result, struct error *error)
+{
+    enum function function = (enum function)rule->detail;
+    return fold(function, a, b, result) && check_exact(function, a, b, *result, error);
+}
+
 static bool may_be_negative(const struct expr *bare)
 {
-    return bare->is_bare ? bare->may_be_negative : scalar_to_double(bare->constant.scalar) < 0;
+    return bare->is_bare ? bare->may_be_negative : number_is_negative(bare->constant.number);
 }
 
 /* Python's arithmetic, where an operand varies with `iteration`. A unary one is passed twice. */
@@ -73,13 +80,13 @@ static struct expr *bind_operator(const struct syntax *syntax, struct builder *b
                                                             : ERROR_DTYPE_MISMATCH,
                          "^ is exclusive or, for arrays of integers or bools; write ** for a "
                          "power, or bitwise_xor(a, b) for two bare integers");
-    struct scalar folded;
+    struct number folded;
     if (expr_is_weak(a) && expr_is_weak(b) &&
-        fold(syntax->function, a->constant.scalar, b->constant.scalar, &folded))
-        return check_exact(syntax->function, a->constant.scalar, b->constant.scalar, folded,
-                           builder->error)
-                   ? expr_number(builder, folded)
-                   : NULL;
+        number_derive((struct rule){fold_operator, syntax->function}, a->constant.number,
+                      b->constant.number, &folded, builder->error))
+        return expr_weak(builder, folded);
+    if (error_is_set(builder->error))
+        return NULL;
     if (expr_is_bare(a) && expr_is_bare(b) && (a->is_bare || b->is_bare))
         return bind_varying(builder, syntax->function, a, b);
     return operands[1] ? expr_binary(builder, syntax->function, a, b)

@@ -49,6 +49,7 @@ static bool fill_in(const struct syntax *syntax, struct scope *scope, struct bui
     struct argument argument;
     if (!syntax_argument(syntax, &parameter, scope, builder, &argument))
         return false;
+    argument.operand = operand_fix(&argument.operand);
     int n = syntax->parameter / BOUND_COUNT;
     struct slice_item *item = &index->slice.items[n];
     enum bound bound = (enum bound)(syntax->parameter % BOUND_COUNT);

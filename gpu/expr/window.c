@@ -26,7 +26,7 @@ static bool are_equal(const struct expr *a, const struct expr *b)
     if (a->function == FUNCTION_INPUT)
         return a->input.value == b->input.value && a->input.view.offset == b->input.view.offset;
     if (a->function == FUNCTION_CONSTANT)
-        return scalar_to_double(a->constant.scalar) == scalar_to_double(b->constant.scalar);
+        return scalar_to_double(expr_fix(a)) == scalar_to_double(expr_fix(b));
     bool are = true;
     for (int i = 0; are && i < function_info(a->function)->arity; i++)
         are = are_equal(a->operands[i], b->operands[i]);
@@ -35,8 +35,8 @@ static bool are_equal(const struct expr *a, const struct expr *b)
 
 static bool is_small_constant(const struct expr *tree)
 {
-    return tree->function == FUNCTION_CONSTANT && scalar_is_exact(tree->constant.scalar) &&
-           tree->constant.scalar.integer <= INT64_MAX;
+    return tree->function == FUNCTION_CONSTANT && scalar_is_exact(expr_fix(tree)) &&
+           expr_fix(tree).integer <= INT64_MAX;
 }
 
 static bool add_multiple(struct linear *sum, const struct expr *tree, wide_integer factor)
@@ -45,7 +45,7 @@ static bool add_multiple(struct linear *sum, const struct expr *tree, wide_integ
     if (tree->height > MAX_HEIGHT || factor > INT32_MAX || factor < INT32_MIN)
         return false;
     if (is_small_constant(tree)) {
-        sum->constant += factor * tree->constant.scalar.integer;
+        sum->constant += factor * expr_fix(tree).integer;
         return true;
     }
     if (tree->function == FUNCTION_ADD || tree->function == FUNCTION_SUBTRACT)
@@ -55,8 +55,7 @@ static bool add_multiple(struct linear *sum, const struct expr *tree, wide_integ
         return add_multiple(sum, operands[0], -factor);
     for (int side = 0; tree->function == FUNCTION_MULTIPLY && side < 2; side++) {
         if (is_small_constant(operands[side]))
-            return add_multiple(sum, operands[!side],
-                                factor * operands[side]->constant.scalar.integer);
+            return add_multiple(sum, operands[!side], factor * expr_fix(operands[side]).integer);
     }
     int n = 0;
     while (n < sum->count && !are_equal(sum->terms[n].tree, tree))

@@ -323,7 +323,8 @@ enum { A, B, AXES };
 /* The axes to sum over: a count of a's last and b's first, or a list for each. */
 static bool read_pairs(const struct argument *axes, struct shape *lists)
 {
-    const struct operand *operand = &axes->operand;
+    const struct operand fixed = operand_fix(&axes->operand);
+    const struct operand *operand = &fixed;
     wide_integer number = 2;
     if (!axes->is_given || operand->kind == OPERAND_NUMBER) {
         if ((axes->is_given && !scalar_to_integer(operand->number, &number)) || number < 0 ||

@@ -9,10 +9,9 @@ enum { FILL_SHAPE, FILL_VALUE, FILL_DTYPE };
 
 static struct expr *build_fill(const struct call *call)
 {
-    struct scalar value = call->arguments[FILL_VALUE].number;
-    enum dtype dtype = call_dtype(call, FILL_DTYPE, scalar_dtype(value));
-    struct expr *constant =
-        call_blame(call, FILL_VALUE, expr_constant(call->builder, value, dtype));
+    struct number value = call_varying(call, FILL_VALUE);
+    enum dtype dtype = call_dtype(call, FILL_DTYPE, number_dtype(value));
+    struct expr *constant = call_blame(call, FILL_VALUE, expr_typed(call->builder, value, dtype));
     return expr_broadcast(call->builder, constant, &call->arguments[FILL_SHAPE].shape);
 }
 
@@ -21,7 +20,8 @@ const struct op op_fill = {
     "An array with every element the same.",
     (const struct parameter[]){
         {"shape", PARAMETER_SHAPE, REQUIRED, "The result's shape."},
-        {"value", PARAMETER_NUMBER, REQUIRED, "Each element.", .takes_complex = true},
+        {"value", PARAMETER_NUMBER, REQUIRED, "Each element.", .takes_complex = true,
+         .may_vary = true},
         {"dtype", PARAMETER_DTYPE, OPTIONAL,
          "By default the value's: bool, int64, float64 or complex128."},
         {0},
@@ -36,7 +36,8 @@ const struct op op_full = {
     "fill, by NumPy's names.",
     (const struct parameter[]){
         {"shape", PARAMETER_SHAPE, REQUIRED, "The result's shape."},
-        {"fill_value", PARAMETER_NUMBER, REQUIRED, "Each element.", .takes_complex = true},
+        {"fill_value", PARAMETER_NUMBER, REQUIRED, "Each element.", .takes_complex = true,
+         .may_vary = true},
         {"dtype", PARAMETER_DTYPE, OPTIONAL,
          "By default the value's: bool, int64, float64 or complex128."},
         {0},

@@ -198,7 +198,7 @@ static bool run_line(struct frame *frame, const char *line)
             struct error fate = describe_fault(frame, strchr(line, ' ') + 1);
             return (blames ? lower_batch_alarm : lower_alarm)(builder, condition, &fate);
         }
-        if (scalar_to_double(condition->constant.scalar) == 0)
+        if (scalar_to_double(expr_fix(condition)) == 0)
             return true;
     }
     if (take(&line, "return "))

@@ -71,8 +71,10 @@ static struct expr *extend(struct builder *builder, struct expr *a, const struct
 enum { A, AMOUNT, MODE, FILLER };
 
 /* The widths broadcast to a pair for each axis. */
-static bool read_widths(const struct operand *widths, struct extension *how)
+static bool read_widths(const struct operand *operand, struct extension *how)
 {
+    const struct operand fixed = operand_fix(operand);
+    const struct operand *widths = &fixed;
     struct shape pairs = {2, {how->shape.rank, 2}};
     struct shape given =
         widths->kind == OPERAND_LITERAL ? widths->literal.shape : (struct shape){0};

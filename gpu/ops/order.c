@@ -59,7 +59,8 @@ static struct expr *count_in_bins(const struct call *call, struct expr *a, struc
 {
     const struct argument *bins = &call->arguments[BINS];
     bool has_range = call->arguments[RANGE].is_given;
-    if (bins->is_given && bins->operand.kind != OPERAND_NUMBER) {
+    const struct operand given = operand_fix(&bins->operand);
+    if (bins->is_given && given.kind != OPERAND_NUMBER) {
         if (has_range)
             return call_fail(call, RANGE, ERROR_INVALID_REQUEST,
                              "bins gives the edges, so there can be no range");
@@ -69,8 +70,8 @@ static struct expr *count_in_bins(const struct call *call, struct expr *a, struc
 
     wide_integer count = DEFAULT_BINS;
     double range[2];
-    if (bins->is_given && (!scalar_to_integer(bins->operand.number, &count) || count < 1 ||
-                           count > HISTOGRAM_MAX_BINS))
+    if (bins->is_given &&
+        (!scalar_to_integer(given.number, &count) || count < 1 || count > HISTOGRAM_MAX_BINS))
         return call_fail(call, BINS, ERROR_INVALID_REQUEST,
                          "bins must be an integer from 1 to %d, or the edges", HISTOGRAM_MAX_BINS);
     if (has_range && !read_range(&call->arguments[RANGE].operand, range))

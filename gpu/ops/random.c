@@ -22,7 +22,7 @@ enum { UNIFORM, NORMAL, INTEGERS };
 static struct expr *make_key(const struct call *call)
 {
     struct builder *builder = call->builder;
-    struct expr *seed = expr_number(builder, call->arguments[SEED].number);
+    struct expr *seed = expr_weak(builder, call_varying(call, SEED));
     struct expr *round = call->names->find(call->names, builder, NAME_OF_ROUND);
     if (!round || expr_is_weak(round))
         return round ? seed : NULL;
@@ -206,7 +206,8 @@ const struct op op_random = {
         {"shape", PARAMETER_SHAPE, REQUIRED, "The result's shape."},
         {"dtype", PARAMETER_DTYPE, KEYWORD, "By default int64 for integers, else float64."},
         {"seed", PARAMETER_SEED, KEYWORD,
-         "Fresh by default, and the result carries it. An expression must give it."},
+         "Fresh by default, and the result carries it. An expression must give it.",
+         .may_vary = true},
         {"distribution", PARAMETER_CHOICE, KEYWORD, "uniform by default.",
          (const char *const[]){"uniform", "normal", "integers", NULL}},
         {"low", PARAMETER_NUMBER, KEYWORD, "The least value; 0 by default."},

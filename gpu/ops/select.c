@@ -35,8 +35,9 @@ static struct expr *clip_side(struct builder *builder, enum function function, s
         return expr_binary(builder, function, a, bound);
     bool is_lower = function == FUNCTION_MAXIMUM;
     wide_integer end = is_lower ? scalar_lowest(a->dtype) : scalar_highest(a->dtype);
-    if (expr_is_weak(bound) && bound->constant.scalar.kind == SCALAR_INTEGER &&
-        (is_lower ? bound->constant.scalar.integer < end : bound->constant.scalar.integer > end))
+    if (expr_is_weak(bound) && number_kind(bound->constant.number) == SCALAR_INTEGER &&
+        !number_fits(bound->constant.number, a->dtype) &&
+        number_is_negative(bound->constant.number) == is_lower)
         return a;
     if (bound->is_bare && end <= INT64_MAX)
         bound = expr_cast(

@@ -286,7 +286,9 @@ bool plan_bind(struct plan *plan, struct scope *residents, struct program *progr
     program->lender = plan->lender;
     /* A probe would share the state of launches and calls. */
     builder.counts = plan_can_bind_again(plan) && !plan->holdings ? &plan->counts : NULL;
-    bool ok = open_sequence(&builder) && bind_sections(&names, plan);
+    builder.tape = plan->reuse ? &plan->reuse->tape : NULL;
+    bool ok = (!builder.tape || tape_start(builder.tape, program, error)) &&
+              open_sequence(&builder) && bind_sections(&names, plan);
     plan->wants_count = builder.uncounted;
     if (plan->probed ? !end_probe(&builder, plan) : !ok)
         return false;
@@ -296,7 +298,8 @@ bool plan_bind(struct plan *plan, struct scope *residents, struct program *progr
     return (!builder.residual ||
             lower_result(&builder, builder.residual, (struct output){.is_downloaded = true})) &&
            add_alarms(&builder, plan) && program_seal(program, error) &&
-           passes_run(program, plan->optimizes, error);
+           passes_run(program, plan->optimizes, error) &&
+           (!builder.tape || tape_finish(builder.tape, error));
 }
 
 bool plan_bind_within(struct plan *plan, struct scope *outside, struct builder *builder,

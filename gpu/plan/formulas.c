@@ -29,5 +29,13 @@ bool formulas_resolve_step(struct step *step, struct scope *scope, struct builde
             !syntax_argument(argument->formula, &parameter, scope, builder, argument))
             return error_blame(builder->error, parameter.name);
     }
+    /* Each call draws its own. */
+    struct argument *seed = builder->tape ? step_seed(step) : NULL;
+    if (seed && !seed->is_given) {
+        struct number drawn;
+        if (!tape_read(builder->tape, &seed->number, &drawn, builder->error))
+            return false;
+        seed->term = drawn.term;
+    }
     return formulas_resolve_loop(&step->loop, scope, builder);
 }

@@ -85,11 +85,11 @@ const char *plan_op_name(const struct plan *plan)
     return plan->is_program ? "program" : plan->steps->op->name;
 }
 
-const struct scalar *step_seed(const struct step *step)
+struct argument *step_seed(const struct step *step)
 {
     for (int i = 0; step->op->parameters[i].name; i++) {
         if (step->op->parameters[i].type == PARAMETER_SEED)
-            return &step->arguments[i].number;
+            return (struct argument *)&step->arguments[i];
     }
     return NULL;
 }

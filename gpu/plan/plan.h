@@ -70,6 +70,7 @@ struct plan_holding {
 /* For a plan that may serve another job, and then need not be bound again. */
 struct plan_reuse {
     struct program program; /* from the last job, with stand-ins; {0} if there is none */
+    struct tape tape;       /* of that program */
     bool has_served;        /* the latest job took that program, and was not bound */
     /* Once a job has succeeded and left its program. It takes the job's reference to the plan. */
     void (*offer)(struct plan_reuse *reuse);
@@ -155,7 +156,7 @@ static inline struct trials *plan_lone_launch(const struct plan *plan)
 }
 
 /* The seed that its op draws from, or NULL if it has none. */
-const struct scalar *step_seed(const struct step *step);
+struct argument *step_seed(const struct step *step);
 
 /* Puts the place, if there is one, before the error's message and field. Returns false. */
 bool plan_blame(const char *place, struct error *error);

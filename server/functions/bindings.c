@@ -1,264 +1,161 @@
 #include "server/functions/bindings.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "gpu/base/clock.h"
-#include "gpu/runner/trial.h"
-#include "server/functions/directory.h"
+#define MAX_BYTES (64 * MIB)
+#define MAX_BYTES_OF_ONE (MAX_BYTES / 8)
+#define MAX_ON_SHELF 256 /* since a call may look through them all */
 
-#define MAX_KEPT 256
-#define MAX_KEPT_BYTES (64 * MIB)
-#define MAX_IDLE_MS 10e3
-/* Each use leaves a little in its arenas. */
-#define MAX_USES 256
+TAILQ_HEAD(binding_list, binding);
 
-/* It lives in its plan. */
-struct binding {
-    struct plan_reuse reuse;
-    struct plan_holding holding;
-    struct bindings *all;
-    struct plan *plan;
-    struct buffer key; /* all that binding depends on, but the version and the residents' shapes */
-    int uses;
+struct shelf {
+    char name[NAME_MAX_LENGTH + 1]; /* of the workspace */
+    uint64_t id;                    /* of its account */
+    struct binding_list kept;       /* newest first */
+    int count;
     int64_t bytes;
-    double idle_since_ms;
-    TAILQ_ENTRY(binding) link;
+    LIST_ENTRY(shelf) link;
 };
 
 struct bindings {
     pthread_mutex_t lock;
-    TAILQ_HEAD(binding_list, binding) kept; /* newest first */
-    int count;
+    LIST_HEAD(, shelf) shelves; /* only a sweep removes one */
     int64_t bytes;
 };
 
 struct bindings *bindings_create(struct error *error)
 {
     struct bindings *all = allocate_zeroed(sizeof *all, error);
-    if (!all)
-        return NULL;
-    pthread_mutex_init(&all->lock, NULL);
-    TAILQ_INIT(&all->kept);
+    if (all)
+        pthread_mutex_init(&all->lock, NULL);
     return all;
 }
 
-/* Holds the lock. Takes NULL too. */
-static struct plan *take_out(struct bindings *all, struct binding *binding)
+/* ---- These hold the lock ---- */
+
+static struct shelf *find_shelf(const struct bindings *all, const struct workspace *workspace)
 {
-    if (!binding)
-        return NULL;
-    TAILQ_REMOVE(&all->kept, binding, link);
-    all->count--;
+    struct shelf *shelf = LIST_FIRST(&all->shelves);
+    while (shelf && shelf->id != workspace->account.id)
+        shelf = LIST_NEXT(shelf, link);
+    return shelf;
+}
+
+static struct shelf *open_shelf(struct bindings *all, const struct workspace *workspace)
+{
+    struct shelf *shelf = find_shelf(all, workspace);
+    if (shelf || !(shelf = calloc(1, sizeof *shelf)))
+        return shelf;
+    memcpy(shelf->name, workspace->name, sizeof shelf->name);
+    shelf->id = workspace->account.id;
+    TAILQ_INIT(&shelf->kept);
+    LIST_INSERT_HEAD(&all->shelves, shelf, link);
+    return shelf;
+}
+
+static struct shelf *fullest_shelf(const struct bindings *all)
+{
+    struct shelf *fullest = LIST_FIRST(&all->shelves);
+    for (struct shelf *shelf = fullest; shelf; shelf = LIST_NEXT(shelf, link))
+        fullest = shelf->bytes > fullest->bytes ? shelf : fullest;
+    return fullest;
+}
+
+static void take_out(struct bindings *all, struct shelf *shelf, struct binding *binding)
+{
+    TAILQ_REMOVE(&shelf->kept, binding, link);
+    shelf->count--;
+    shelf->bytes -= binding->bytes;
     all->bytes -= binding->bytes;
-    return binding->plan;
 }
 
-static void trim(struct bindings *all, double idle_ms)
+/* ---- These take it ---- */
+
+static void unlock_and_destroy(struct bindings *all, struct binding_list *doomed)
 {
-    struct plan *plan = NULL;
-    do {
-        plan_destroy(plan);
-        pthread_mutex_lock(&all->lock);
-        struct binding *oldest = TAILQ_LAST(&all->kept, binding_list);
-        bool goes = oldest && (all->count > MAX_KEPT || all->bytes > MAX_KEPT_BYTES ||
-                               clock_now_ms() - oldest->idle_since_ms >= idle_ms);
-        plan = take_out(all, goes ? oldest : NULL);
-        pthread_mutex_unlock(&all->lock);
-    } while (plan);
+    pthread_mutex_unlock(&all->lock);
+    for (struct binding *each = TAILQ_FIRST(doomed), *next = NULL; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        plan_destroy(each->plan);
+    }
 }
 
-void bindings_expire(struct bindings *all)
+void bindings_keep(struct bindings *all, const struct workspace *workspace, struct binding *binding)
 {
-    trim(all, MAX_IDLE_MS);
+    struct binding_list doomed = TAILQ_HEAD_INITIALIZER(doomed);
+    pthread_mutex_lock(&all->lock);
+    struct shelf *own = binding->bytes <= MAX_BYTES_OF_ONE ? open_shelf(all, workspace) : NULL;
+    TAILQ_INSERT_HEAD(own ? &own->kept : &doomed, binding, link);
+    if (own) {
+        own->count++;
+        own->bytes += binding->bytes;
+        all->bytes += binding->bytes;
+    }
+    while (own && (own->count > MAX_ON_SHELF || all->bytes > MAX_BYTES)) {
+        struct shelf *shelf = own->count > MAX_ON_SHELF ? own : fullest_shelf(all);
+        struct binding *oldest = TAILQ_LAST(&shelf->kept, binding_list);
+        take_out(all, shelf, oldest);
+        TAILQ_INSERT_HEAD(&doomed, oldest, link);
+    }
+    unlock_and_destroy(all, &doomed);
+}
+
+struct binding *bindings_take(struct bindings *all, const struct workspace *workspace,
+                              bool (*suits)(struct binding *kept, const struct binding *wanted),
+                              const struct binding *wanted)
+{
+    pthread_mutex_lock(&all->lock);
+    struct shelf *shelf = find_shelf(all, workspace);
+    struct binding *binding = shelf ? TAILQ_FIRST(&shelf->kept) : NULL;
+    while (binding && !suits(binding, wanted))
+        binding = TAILQ_NEXT(binding, link);
+    if (binding)
+        take_out(all, shelf, binding);
+    pthread_mutex_unlock(&all->lock);
+    return binding;
+}
+
+/* Gives the next shelf. */
+static struct shelf *sweep_shelf(struct bindings *all, struct shelf *shelf, bool is_abandoned)
+{
+    struct binding_list doomed = TAILQ_HEAD_INITIALIZER(doomed);
+    pthread_mutex_lock(&all->lock);
+    for (struct binding *each = TAILQ_FIRST(&shelf->kept), *next = NULL; each; each = next) {
+        next = TAILQ_NEXT(each, link);
+        if (is_abandoned || link_is_to_deleted(each->plan)) {
+            take_out(all, shelf, each);
+            TAILQ_INSERT_HEAD(&doomed, each, link);
+        }
+    }
+    struct shelf *next = LIST_NEXT(shelf, link);
+    if (is_abandoned) {
+        LIST_REMOVE(shelf, link);
+        free(shelf);
+    }
+    unlock_and_destroy(all, &doomed);
+    return next;
+}
+
+void bindings_sweep(struct bindings *all, struct workspaces *registry)
+{
+    pthread_mutex_lock(&all->lock);
+    struct shelf *shelf = LIST_FIRST(&all->shelves);
+    pthread_mutex_unlock(&all->lock);
+    while (shelf) {
+        struct workspace *workspace = workspace_find(registry, shelf->name);
+        bool is_there = workspace && workspace->account.id == shelf->id && !workspace->is_deleted;
+        workspace_release(workspace);
+        shelf = sweep_shelf(all, shelf, !is_there);
+    }
 }
 
 void bindings_destroy(struct bindings *all)
 {
     if (!all)
         return;
-    trim(all, 0);
+    for (struct shelf *shelf = LIST_FIRST(&all->shelves); shelf;)
+        shelf = sweep_shelf(all, shelf, true);
     pthread_mutex_destroy(&all->lock);
     free(all);
-}
-
-static struct variable *arguments_of(const struct plan *plan)
-{
-    return (struct variable *)plan->steps->arguments[CALL_ARGS].variables;
-}
-
-/* A seed is drawn for each call, a callee may be deleted, and trials keep their errors and text. */
-static bool is_repeatable_step(const struct step *step)
-{
-    const struct trials *trials = step->trials;
-    return !step_seed(step) && !step_callee(step) &&
-           !(trials && (trials->is_sweep || trials->items->printed.length));
-}
-
-static bool is_repeatable(const struct plan *plan, const struct program *program)
-{
-    const struct plan *called = step_callee(plan->steps)->plan;
-    bool is = true;
-    for (const struct step *step = called->steps; step < called->steps + called->step_count; step++)
-        is &= is_repeatable_step(step);
-    for (int i = 0; i < program->value_count; i++)
-        is &= !program->values[i].array || !program->values[i].array->columns;
-    return is;
-}
-
-static void offer(struct plan_reuse *reuse)
-{
-    struct binding *binding = CONTAINER_OF(reuse, struct binding, reuse);
-    struct bindings *all = binding->all;
-    struct plan *plan = binding->plan;
-    binding->bytes = (int64_t)(plan->arena.bytes + reuse->program.arena.bytes);
-    if (++binding->uses > MAX_USES || binding->bytes > MAX_KEPT_BYTES / 8 ||
-        !is_repeatable(plan, &reuse->program) || !program_take_stand_ins(&reuse->program)) {
-        plan_destroy(plan);
-        return;
-    }
-    link_let_go(plan);
-    for (struct variable *each = arguments_of(plan); each; each = (struct variable *)each->next) {
-        if (each->operand.kind == OPERAND_ARRAY) {
-            array_release(each->operand.array);
-            each->operand.array = NULL;
-        }
-    }
-    binding->idle_since_ms = clock_now_ms();
-    pthread_mutex_lock(&all->lock);
-    TAILQ_INSERT_HEAD(&all->kept, binding, link);
-    all->count++;
-    all->bytes += binding->bytes;
-    pthread_mutex_unlock(&all->lock);
-    bindings_expire(all);
-}
-
-static void write_key(struct buffer *key, const struct linking *linking, const struct plan *plan,
-                      bool holds_result)
-{
-    const struct list *out = &plan->steps->arguments[CALL_OUT].list;
-    buffer_printf(key, "%" PRIu64 " %d %d", linking->workspace->account.id, linking->is_author,
-                  holds_result);
-    for (int i = 0; i < out->count; i++)
-        buffer_printf(key, " %s", ((const char *const *)out->items)[i]);
-    for (const struct variable *each = arguments_of(plan); each; each = each->next) {
-        const struct operand *it = &each->operand;
-        buffer_append(key, "", 1);
-        buffer_printf(key, "%s%c%d ", each->name, '\0', it->kind);
-        if (it->kind == OPERAND_NAME) {
-            buffer_append_text(key, it->name);
-        } else if (it->kind == OPERAND_NUMBER) {
-            buffer_printf(key, "%d", it->number.kind);
-            buffer_append(key, &it->number.integer, sizeof it->number.integer);
-        } else {
-            bool is_file = it->kind == OPERAND_ARRAY;
-            const struct shape *shape = is_file ? &it->array->shape : &it->literal.shape;
-            buffer_printf(key, "%d %d %d", is_file ? it->array->dtype : it->literal.dtype,
-                          !is_file && it->literal.has_dtype, shape->rank);
-            buffer_append(key, shape->extents, (size_t)shape->rank * sizeof *shape->extents);
-        }
-    }
-}
-
-static struct plan *take(struct bindings *all, const struct buffer *key,
-                         const struct function_version *version)
-{
-    pthread_mutex_lock(&all->lock);
-    struct binding *binding = TAILQ_FIRST(&all->kept);
-    while (binding &&
-           !(link_version(binding->plan) == version && binding->key.length == key->length &&
-             memcmp(binding->key.data, key->data, key->length) == 0))
-        binding = TAILQ_NEXT(binding, link);
-    struct plan *plan = take_out(all, binding);
-    pthread_mutex_unlock(&all->lock);
-    return plan;
-}
-
-/* The program reads a literal where the plan has it. False if a number does not fit its dtype. */
-static bool copy_data(struct plan *kept, struct plan *plan)
-{
-    const char *outline = plan->outline;
-    kept->outline =
-        outline ? arena_copy(&kept->arena, outline, strlen(outline), &(struct error){0}) : NULL;
-    const struct variable *given = arguments_of(plan);
-    for (struct variable *each = arguments_of(kept); each;
-         each = (struct variable *)each->next, given = given->next) {
-        struct operand *own = &each->operand;
-        if (own->kind == OPERAND_ARRAY)
-            own->array = array_retain(given->operand.array);
-        if (own->kind != OPERAND_LITERAL)
-            continue;
-        const void *elements = own->literal.dtype == given->operand.literal.dtype
-                                   ? given->operand.literal.elements
-                                   : operand_convert(&given->operand, own->literal.dtype,
-                                                     &plan->arena, &(struct error){0});
-        if (!elements)
-            return false;
-        memcpy((void *)own->literal.elements, elements,
-               (size_t)shape_bytes(&own->literal.shape, own->literal.dtype));
-    }
-    return true;
-}
-
-/* A file's value has its parameter's own name. NULL for a resident, which submit_job will find. */
-static struct array *file_for(const struct plan *plan, const struct value *value)
-{
-    const struct callee *callee = step_callee(plan->steps);
-    for (const struct variable *each = arguments_of(plan); each; each = each->next) {
-        if (each->operand.kind == OPERAND_ARRAY &&
-            interface_find(callee->interface, callee->name, each->name, &(struct error){0})->name ==
-                value->name)
-            return each->operand.array;
-    }
-    return NULL;
-}
-
-/* False if one that the function uses now has another dtype or shape. */
-static bool give_arrays(const struct plan *plan, struct program *program)
-{
-    const struct callee *callee = step_callee(plan->steps);
-    struct array *const *used = callee->used;
-    for (struct value *value = program->values; value < program->values + program->value_count;
-         value++) {
-        struct array *array = !value->array                 ? NULL
-                              : value->name == callee->name ? *used++
-                                                            : file_for(plan, value);
-        if (array && !value_replace_stand_in(value, array))
-            return false;
-    }
-    return true;
-}
-
-static void release(struct plan_holding *holding)
-{
-    struct binding *binding = CONTAINER_OF(holding, struct binding, holding);
-    program_free(&binding->reuse.program);
-    buffer_free(&binding->key);
-}
-
-struct plan *bindings_reuse(const struct linking *linking, struct plan *plan, bool holds_result)
-{
-    struct bindings *all = linking->server->bindings;
-    const struct argument *arguments = plan->steps->arguments;
-    struct binding *binding = arena_allocate(&plan->arena, sizeof *binding, &(struct error){0});
-    if (!binding)
-        return plan;
-    *binding = (struct binding){{.offer = offer}, .all = all, .plan = plan};
-    plan_hold(plan, &binding->holding, release);
-    write_key(&binding->key, linking, plan, holds_result);
-    plan->reuse = binding->key.failed ? NULL : &binding->reuse;
-
-    struct found_function found = {0};
-    bool is_found =
-        plan->reuse && directory_find(linking->server->workspaces, linking->workspace->name,
-                                      arguments[CALL_FUNCTION].text, arguments[CALL_VERSION].count,
-                                      &found, &(struct error){0});
-    struct plan *kept = is_found ? take(all, &binding->key, found.version) : NULL;
-    bool serves = kept && copy_data(kept, plan) && link_again(linking, kept, found.owner);
-    found_function_release(&found);
-    plan_destroy(serves ? plan : kept);
-    if (serves && !give_arrays(kept, &kept->reuse->program))
-        program_free(&kept->reuse->program);
-    return serves ? kept : plan;
 }

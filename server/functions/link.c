@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "api/argument.h"
 #include "api/errors.h"
 #include "api/formats/json/exact.h"
 #include "api/job_request.h"
@@ -275,9 +276,9 @@ bool plan_has_calls(const struct plan *plan)
     return i < plan->step_count;
 }
 
-static struct link *link_of(const struct plan *plan)
+static struct link *link_of(const struct callee *callee)
 {
-    return CONTAINER_OF(step_callee(plan->steps), struct link, callee);
+    return CONTAINER_OF(callee, struct link, callee);
 }
 
 /* Gives lists their parameters' dtypes ahead of binding, so that the program reads them in the
@@ -309,7 +310,7 @@ bool link_calls(const struct linking *linking, struct plan *plan, struct error *
                     "nobody else's kernels; make those a job of their own");
     if (plan->is_program)
         return true;
-    const struct link *link = link_of(plan);
+    const struct link *link = link_of(step_callee(plan->steps));
     type_lists(plan, &link->callee);
     plan->function = link->name;
     plan->function_version = link->found.version->edition.number;
@@ -320,20 +321,63 @@ bool link_calls(const struct linking *linking, struct plan *plan, struct error *
 
 const struct function_version *link_version(const struct plan *plan)
 {
-    return link_of(plan)->found.version;
+    return link_of(step_callee(plan->steps))->found.version;
 }
 
-void link_let_go(struct plan *plan)
+static bool is_deleted(const struct callee *callee)
 {
-    struct link *link = link_of(plan);
-    release_uses(&link->callee);
-    workspace_release(link->found.owner);
-    link->found.owner = NULL;
+    bool is = link_of(callee)->found.version->is_deleted;
+    for (const struct callee *child = callee->first_child; child; child = child->next)
+        is |= is_deleted(child);
+    return is;
+}
+
+bool link_is_to_deleted(const struct plan *plan)
+{
+    return is_deleted(step_callee(plan->steps));
+}
+
+int64_t link_let_go(struct plan *plan)
+{
+    int64_t code_bytes = 0;
     plan->compile_ms = 0;
+    for (const struct step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (step->trials) { /* just one, since a function cannot sweep */
+            buffer_free(&step->trials->items->printed);
+            code_bytes += (int64_t)step->trials->items->module->cubin_bytes;
+        } else if (step_callee(step)) {
+            struct link *link = link_of(step_callee(step));
+            release_uses(&link->callee);
+            workspace_release(link->found.owner);
+            link->found.owner = NULL;
+            code_bytes += link_let_go(link->callee.plan);
+        }
+    }
+    return code_bytes;
+}
+
+static bool relink(const struct linker *linker, struct link *link, struct workspace *owner)
+{
+    link->found.owner = workspace_retain(owner);
+    const struct plan *plan = link->callee.plan;
+    bool ok = take_uses(linker, link);
+    for (struct step *step = plan->steps; ok && step < plan->steps + plan->step_count; step++) {
+        struct argument *seed = step_seed(step);
+        ok = !seed || seed->is_given || argument_draw_seed(seed, linker->error);
+    }
+    for (const struct callee *child = link->callee.first_child; ok && child; child = child->next) {
+        const struct function_version *version = link_of(child)->found.version;
+        struct found_function found = {0};
+        ok = directory_find(linker->linking->server->workspaces, owner->name, child->name,
+                            version->edition.number, &found, linker->error) &&
+             found.version == version && relink(linker, link_of(child), found.owner);
+        found_function_release(&found);
+    }
+    return ok;
 }
 
 bool link_again(const struct linking *linking, struct plan *plan, struct workspace *owner)
 {
-    link_of(plan)->found.owner = workspace_retain(owner);
-    return take_uses(&(struct linker){linking, plan, &(struct error){0}}, link_of(plan));
+    struct linker linker = {linking, plan, &(struct error){0}};
+    return relink(&linker, link_of(step_callee(plan->steps)), owner);
 }

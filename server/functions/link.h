@@ -30,8 +30,11 @@ bool plan_has_calls(const struct plan *plan);
 /* The plan holds all that it has found until it is destroyed. */
 bool link_calls(const struct linking *linking, struct plan *plan, struct error *error);
 
-/* For the linked plan of one call, of a function that calls no other. */
+/* The rest are for the linked plan of one call. */
 const struct function_version *link_version(const struct plan *plan);
-/* Leaves it holding only that version, until link_again finds the arrays that it uses now. */
-void link_let_go(struct plan *plan);
+/* Whether that version has been deleted, or one that it calls. */
+bool link_is_to_deleted(const struct plan *plan);
+/* Once it has run. Leaves it holding only versions and modules, and gives the modules' size. */
+int64_t link_let_go(struct plan *plan);
+/* Draws new seeds, and finds `uses` as they are now. False if it may no longer call a callee. */
 bool link_again(const struct linking *linking, struct plan *plan, struct workspace *owner);

@@ -9,7 +9,7 @@
 #include "api/fields.h"
 #include "api/formats/format.h"
 #include "api/job_request.h"
-#include "server/functions/bindings.h"
+#include "server/functions/reuse.h"
 #include "server/http/body.h"
 #include "server/http/call_form.h"
 #include "server/http/form.h"
@@ -210,7 +210,7 @@ bool calls_finish(struct request *request)
         return false;
     }
     struct linking linking = linking_for(request, NULL);
-    plan = bindings_reuse(&linking, plan, request_parameter(request, "format") != NULL);
+    plan = reuse_call(&linking, plan, request_parameter(request, "format") != NULL);
     if (must_stay(request))
         return run_and_answer(request, plan);
     /* To an Idempotency-Key, these are part of the body. */

@@ -21,13 +21,13 @@ static void collect_result(struct step_outcome *report, const struct step *step,
 {
     int index = step->first_output;
     const struct output *output = &work->program.outputs[index];
-    const struct scalar *seed = step_seed(step);
+    const struct argument *seed = step_seed(step);
     report->has_result = true;
     strncpy(report->name, output->name ? output->name : "", sizeof report->name - 1);
     report->dtype = output->dtype;
     report->shape = output->shape;
     report->has_seed = seed;
-    report->seed = seed ? (uint64_t)seed->integer : 0;
+    report->seed = seed ? (uint64_t)seed->number.integer : 0;
     if (output->is_downloaded)
         report->elements = duplicate(execution_download(work->execution, index),
                                      (size_t)array_bytes(work->results[index]), error);

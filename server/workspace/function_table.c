@@ -113,6 +113,7 @@ void function_table_remove(struct function_table *table, struct function_version
 {
     *link_for(table, version->name, version->edition.number) = version->next;
     table->count--;
+    version->is_deleted = true;
     function_version_release(version);
 }
 

@@ -15,10 +15,11 @@ struct edition {
     int64_t published_us; /* since 1970 */
 };
 
-/* Reference-counted. Once in a table, only its link changes. */
+/* Reference-counted. Once in a table, only its link and `is_deleted` change. */
 struct function_version {
     atomic_int references;
     struct function_version *next;
+    atomic_bool is_deleted;
     char name[FUNCTION_MAX_NAME_LENGTH + 1];
     struct edition edition;
     struct definition definition;

@@ -7,37 +7,46 @@ from dataclasses import dataclass
 from bench import Bench, Row
 from latency import RUN_MS, send_jobs
 from launches import registered_name
-from loopback import Client
+from loopback import Client, Json
 from results import Result, WrongAnswerError, expect_bytes
-from small_jobs import ROUND_TRIPS, RUNS, SMALL_SUM, check_sum, upload_terms
+from small_jobs import ROUND_TRIPS, RUNS, upload_terms
 
 LENGTH = 1024
 TURNS = 10
-PROGRAM = {"steps": [SMALL_SUM]}
-VECTOR = {"dtype": "float32", "shape": ["n"]}
-DEFINITION = {**PROGRAM, "parameters": {"left": VECTOR, "right": VECTOR}, "returns": "answer"}
-ARGUMENTS = {"left": "left", "right": "right"}
+STEP = {"op": "eval", "expr": "gain * (left + right)", "out": "answer"}
+VECTORS = {name: {"dtype": "float32", "shape": ["n"]} for name in ("left", "right")}
+DEFINITION = {"steps": [STEP], "parameters": VECTORS, "returns": "answer"}
 CALL = "/v1/functions/small_sum?out=answer"
 KERNEL_CALL = "/v1/functions/kernel_sum"
 
 
+def call(gain: float) -> Json:
+    return {"left": "left", "right": "right", "gain": gain}
+
+
+def whole(gain: float) -> Json:
+    return {"steps": [STEP | {"vars": {"gain": gain}}]}
+
+
 @dataclass(frozen=True)
 class Call:
-    """The two take turns, so that a change in the host's load reaches both."""
+    """Each has a new number. The two take turns, so that a change in the load reaches both."""
 
     name: str
 
     def measure(self, bench: Bench) -> Result:
         client, count = bench.client, ROUND_TRIPS // TURNS
-        check_sum(client, PROGRAM, LENGTH)
-        client.request("PUT", "/v1/functions/small_sum", json.dumps(DEFINITION).encode())
+        definition = DEFINITION | {"parameters": VECTORS | {"gain": {"type": "number"}}}
+        client.request("PUT", "/v1/functions/small_sum", json.dumps(definition).encode())
         expected = upload_terms(client, LENGTH)
-        client.post(CALL, ARGUMENTS)
-        expect_bytes(client, "answer", expected)
+        for path, body, gain in ("/v1/jobs", whole, 2.0), (CALL, call, 4.0), (CALL, call, 0.5):
+            client.post(path, body(gain))
+            expect_bytes(client, "answer", gain * expected)
         calls_ms, jobs_ms = [], []
-        for _ in range(TURNS):
-            calls_ms += client.round_trips_ms(ARGUMENTS, count, path=CALL)
-            jobs_ms += client.round_trips_ms(PROGRAM, count)
+        for turn in range(TURNS):
+            gains = [turn + n / count for n in range(count)]
+            calls_ms += client.round_trips_ms(list(map(call, gains)), count, path=CALL)
+            jobs_ms += client.round_trips_ms(list(map(whole, gains)), count)
         result = Result(self.name, ms=statistics.median(calls_ms))
         result.compare_with("job", statistics.median(jobs_ms))
         if bench.ratio_targets:

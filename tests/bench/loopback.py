@@ -1,6 +1,7 @@
 """A daemon of the benchmark's own on a loopback port, and the requests that it is sent."""
 
 import http.client
+import itertools
 import json
 import re
 import socket
@@ -116,16 +117,19 @@ class Client:
         return len(list(Path(f"/proc/{self.pid}/fd").iterdir()))
 
     def round_trips_ms(
-        self, job: Json, count: int, waits: bool = True, path: str = "/v1/jobs"
+        self, job: Json | list[Json], count: int, waits: bool = True, path: str = "/v1/jobs"
     ) -> list[float]:
-        """Time a job on a bare socket, because http.client takes longer than the daemon does."""
-        body = json.dumps(job)
+        """Time a job on a bare socket, because http.client takes longer than the daemon does.
+
+        The jobs of a list take turns.
+        """
+        bodies = map(json.dumps, job if isinstance(job, list) else [job])
         path += "" if waits else "?wait=0"
-        head = f"POST {path} HTTP/1.1\r\nHost: {HOST}:{self.port}\r\nContent-Length: {len(body)}"
-        request = f"{head}\r\n\r\n{body}".encode()
+        head = f"POST {path} HTTP/1.1\r\nHost: {HOST}:{self.port}\r\nContent-Length: "
+        requests = [f"{head}{len(body)}\r\n\r\n{body}".encode() for body in bodies]
         times_ms = []
         with self.connect() as connection:
-            for _ in range(count):
+            for request in itertools.islice(itertools.cycle(requests), count):
                 start = time.perf_counter()
                 connection.sendall(request)
                 reply = receive_reply(connection)

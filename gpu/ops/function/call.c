@@ -47,6 +47,18 @@ static bool bind_uses(struct callee *callee, const struct call *call)
     return true;
 }
 
+/* A later call may write its own number where the plan has this one. */
+static bool let_vary(const struct operand *given, struct builder *builder, struct operand *operand)
+{
+    struct number number;
+    if (!builder->tape || given->kind != OPERAND_NUMBER)
+        return true;
+    if (!tape_read(builder->tape, &given->number, &number, builder->error))
+        return false;
+    *operand = (struct operand){OPERAND_TREE, .tree = expr_weak(builder, number)};
+    return operand->tree;
+}
+
 static bool bind_arguments(struct callee *callee, const struct call *call)
 {
     const struct interface *interface = callee->interface;
@@ -64,7 +76,9 @@ static bool bind_arguments(struct callee *callee, const struct call *call)
         if (!given[i] && !formal->has_default)
             return fail_blaming(error, formal->name, ERROR_INVALID_REQUEST, "%s needs \"%s\"",
                                 callee->name, formal->name);
-        if (!formal_bind(formal, given[i] ? given[i] : &formal->fallback, call, &callee->locals))
+        struct operand operand = given[i] ? *given[i] : formal->fallback;
+        if ((given[i] && !callee->parent && !let_vary(given[i], call->builder, &operand)) ||
+            !formal_bind(formal, &operand, call, &callee->locals))
             return false;
     }
     return true;

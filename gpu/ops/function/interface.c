@@ -72,6 +72,13 @@ static bool add_local(struct builder *builder, struct local **locals, struct loc
     return *locals;
 }
 
+static bool check_number(const struct rule *rule, struct scalar a, struct scalar b,
+                         struct scalar *result, struct error *error)
+{
+    *result = a;
+    return formal_check_number(rule->subject, result, error);
+}
+
 /* Bounds are checked before the job runs, so a name will do only if it stands for a number. */
 static struct expr *bind_number(const struct formal *formal, const struct operand *operand,
                                 const struct call *call)
@@ -83,8 +90,10 @@ static struct expr *bind_number(const struct formal *formal, const struct operan
     const struct expr *given = call_bind(call, operand, formal->name);
     builder->error = error;
     if (given && expr_is_weak(given)) {
-        struct scalar number = given->constant.scalar;
-        return formal_check_number(formal, &number, error) ? expr_number(builder, number) : NULL;
+        struct number number = given->constant.number;
+        struct rule rule = {check_number, .subject = formal};
+        return number_derive(rule, number, number, &number, error) ? expr_weak(builder, number)
+                                                                   : NULL;
     }
     if (error_is_set(error))
         return NULL;
@@ -154,7 +163,7 @@ static bool refuse_shape(const struct formal *formal, const struct shape *given,
     }
     error_append(error, "], not %s", shape_text(given).text);
     return letter && error_append(error, "; %s is %s, from %s", letter->name,
-                                  scalar_text(letter->value->constant.scalar).text, letter->origin);
+                                  scalar_text(expr_fix(letter->value)).text, letter->origin);
 }
 
 static bool match_shape(const struct formal *formal, const struct shape *given,
@@ -170,8 +179,8 @@ static bool match_shape(const struct formal *formal, const struct shape *given,
             if (!add_local(builder, locals,
                            (struct local){name, expr_integer(builder, extent), formal->name}))
                 return false;
-        } else if (extent != (letter ? letter->value->constant.scalar.integer
-                                     : formal->shape.extents[axis])) {
+        } else if (extent !=
+                   (letter ? expr_fix(letter->value).integer : formal->shape.extents[axis])) {
             return refuse_shape(formal, given, letter, builder->error);
         }
     }

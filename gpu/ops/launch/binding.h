@@ -10,6 +10,7 @@ struct bound_argument {
     struct expr *array;    /* what the kernel reads, or writes; NULL for a number or a vector */
     struct expr *kept;     /* of an output: what is published */
     struct expr *expected; /* of an output, if the job says */
+    const struct number *folded; /* a function's number, in place of the operand's; or NULL */
     struct runner_argument passing;
     const struct user_parameter *parameter; /* NULL if it is for one of the kernel's own */
     bool is_in_place;                       /* an inout's new value is its old one */

@@ -109,6 +109,22 @@ static struct expr *retype(struct builder *builder, const struct operand *operan
                     : NULL;
 }
 
+static bool store_element(const struct rule *rule, struct scalar a, struct scalar b,
+                          struct scalar *result, struct error *error)
+{
+    return launch_store_number(a, (enum dtype)rule->detail, rule->place, error);
+}
+
+static struct expr *retype_number(struct builder *builder, struct number number, enum dtype dtype)
+{
+    void *element =
+        arena_allocate(&builder->program->arena, (size_t)dtype_size(dtype), builder->error);
+    return element && number_test((struct rule){store_element, dtype, .place = element}, number,
+                                  builder->error)
+               ? expr_value(builder, (struct value){.literal = element}, dtype, &(struct shape){0})
+               : NULL;
+}
+
 static struct expr *bind_input(struct binding *binding, const struct operand *operand,
                                const struct user_type *type)
 {
@@ -119,9 +135,7 @@ static struct expr *bind_input(struct binding *binding, const struct operand *op
     struct expr *tree = call_bind(binding->call, operand, "an argument");
     if (tree && expr_is_weak(tree) && binding->call->step->takes_formulas && type &&
         type->has_dtype)
-        return retype(binding->builder,
-                      &(struct operand){OPERAND_NUMBER, .number = tree->constant.scalar},
-                      type->dtype);
+        return retype_number(binding->builder, tree->constant.number, type->dtype);
     return lower_to_value(binding->builder, tree);
 }
 
@@ -195,7 +209,7 @@ static bool fold_dimensions(struct binding *binding, const struct argument *argu
             return fail(error, ERROR_DTYPE_MISMATCH,
                         "a dimension must be one integer, not %s of shape %s",
                         dtype_name(extent->dtype), shape_text(&extent->shape).text);
-        wide_integer number = extent->constant.scalar.integer;
+        wide_integer number = extent->function == FUNCTION_CONSTANT ? expr_fix(extent).integer : 0;
         if (extent->function == FUNCTION_CONSTANT && (number > 0 || !trees)) {
             known->shape.extents[axis] = (int64_t)(number < 0           ? -1
                                                    : number > INT64_MAX ? INT64_MAX
@@ -329,7 +343,8 @@ static bool fold_number(struct binding *binding, struct bound_argument *argument
     if (!tree || !expr_is_weak(tree))
         return tree;
     given.expression = NULL;
-    given.operand = (struct operand){OPERAND_NUMBER, .number = tree->constant.scalar};
+    given.operand = (struct operand){OPERAND_NUMBER};
+    argument->folded = &tree->constant.number;
     argument->given = arena_copy(&builder->program->arena, &given, sizeof given, builder->error);
     return argument->given;
 }

@@ -161,6 +161,14 @@ bool launch_store_value(const struct user_parameter *parameter, const struct ope
     return true;
 }
 
+static bool store_folded(const struct rule *rule, struct scalar a, struct scalar b,
+                         struct scalar *result, struct error *error)
+{
+    struct runner_argument *passing = rule->place;
+    return launch_store_value(rule->subject, &(struct operand){OPERAND_NUMBER, .number = a},
+                              passing->value, sizeof passing->value, error);
+}
+
 static bool check_argument(const struct binding *binding, int index, struct trial *trial)
 {
     const struct bound_argument *argument = &binding->arguments[index];
@@ -186,6 +194,9 @@ static bool check_argument(const struct binding *binding, int index, struct tria
     }
     if (argument->array)
         return check_array(parameter, passing, &trial->error);
+    if (argument->folded)
+        return number_test((struct rule){store_folded, .subject = parameter, .place = passing},
+                           *argument->folded, &trial->error);
     struct operand operand = argument->given->operand;
     if (argument->is_iteration) {
         /* If the last fits, they all do. */

@@ -1,39 +1,25 @@
 """A call like an earlier one runs that one's program. Nothing else of the earlier one may show."""
 
 import io
-import re
-import time
 
 import numpy as np
 import pytest
+from harness.daemon import eventually
 from harness.functions import (
     ADD,
     WEIGHTS,
     call,
+    call_step,
     formula,
     npy,
     post_form,
     publish,
     publish_score,
+    reuses,
     try_call,
+    until_reused,
 )
 from harness.kernels import launch_of
-
-
-def reuses(client):
-    metrics = client.request("GET", "/metrics").body.decode()
-    return sum(map(int, re.findall(r"reuses_total{.*} (\d+)", metrics)))
-
-
-def until_reused(client, attempt):
-    """A program is offered just after its reply, so the very next call may miss it."""
-    before = reuses(client)
-    for number in range(50):
-        attempt(number)
-        if reuses(client) >= before + 3:
-            return
-        time.sleep(0.01)
-    pytest.fail("no program was reused")
 
 
 @pytest.fixture
@@ -124,9 +110,95 @@ def test_each_call_keeps_its_result_under_its_own_name(client, score):
 
 
 def test_each_call_draws_anew(client):
-    steps = [{"op": "random", "shape": [2], "out": "y"}]
+    draw = {"op": "random", "shape": [2]}
+    publish(client, "inner", {"steps": [{**draw, "out": "c"}], "returns": "c"})
+    steps = [{**draw, "out": "a"}, {**draw, "out": "b"}, call_step("inner", "c")]
+    steps.append({"op": "eval", "expr": "concatenate([a, b, c])", "out": "y"})
     publish(client, "f", {"steps": steps, "returns": "y"})
-    assert len({tuple(call(client, "f")) for _ in range(6)}) == 6
+    drawn = []
+    until_reused(client, lambda n: drawn.extend(call(client, "f")))
+    assert len(set(drawn)) == len(drawn)
+
+
+def test_a_seed_that_the_function_gives_stays(client):
+    step = {"op": "random", "shape": [2], "seed": 5}
+    publish(client, "f", {"steps": [{**step, "out": "y"}], "returns": "y"})
+    drawn = {tuple(client.run(**step)["result"]["data"])}
+    until_reused(client, lambda n: drawn.add(tuple(call(client, "f"))))
+    assert len(drawn) == 1
+
+
+@pytest.mark.parametrize("change", ["delete", "unshare", "replace"])
+def test_a_callee_is_looked_for_at_each_call(client, connect, change):
+    owner = connect()
+    publish_score(owner)
+    inner = call_step(f"{owner.workspace}/score", "y", x="x", gain="gain")
+    parameters = {"x": {}, "gain": {"type": "integer"}}
+    publish(client, "f", {"parameters": parameters, "steps": [inner], "returns": "y"})
+
+    def attempt(n):
+        owner.upload("w", WEIGHTS + n)
+        assert call(client, "f", x=[[1, 1]], gain=n) == [n * (11 + 2 * n)]
+
+    until_reused(client, attempt)
+    try_call(client, "f", x=[[1, 1]], gain=-1).error("invalid_request")
+    until_reused(client, attempt)
+    if change != "unshare":
+        assert owner.request("DELETE", "/v1/functions/score").status == 204
+    if change != "delete":
+        publish_score(owner, shared=change == "replace")
+    try_call(client, "f", x=[[1, 1]], gain=1).error("not_found")
+
+
+def test_other_names_serve_as_well_as_the_first(client):
+    publish(client, "f", formula("a - 2 * b", a={}, b={}))
+
+    def attempt(n):
+        a, b, out = "a" * (n + 1), f"b{n}", "y" * (128 - n)
+        client.upload(a, np.array([n]))
+        client.upload(b, np.array([100]))
+        job = try_call(client, f"f?out={out}", a=a, b=b).ok()
+        assert (job["summary"]["reads"], job["summary"]["writes"]) == ([a, b], [out])
+        assert client.values(out) == [n - 200]
+
+    until_reused(client, attempt)
+    try_call(client, "f?out=_y", a="a", b="b0").error("invalid_request")
+    try_call(client, "f?out=y", a="a", b="absent").error("not_found")
+
+
+def test_names_that_were_one_array_may_be_two(client):
+    publish(client, "inner", {**formula("a - 2 * b + 10 * w", a={}, b={}), "uses": ["w"]})
+    steps = [call_step("inner", "y", a="a", b="b")]
+    publish(client, "f", {"parameters": {"a": {}, "b": {}}, "steps": steps, "returns": "y"})
+    values = {"u": 1, "v": 100, "w": 10_000}
+    for name, value in values.items():
+        client.upload(name, np.array([value]))
+    for a, b in ["ww", "uu", "wu", "vu", "uw", "uv", "vv", "wv"] * 3:
+        assert call(client, "f", a=a, b=b) == [values[a] - 2 * values[b] + 100_000]
+
+
+def test_a_program_serves_any_number_of_calls_whatever_came_between(sole_client):
+    client = sole_client
+    publish(client, "f", formula("sum(x[:k])", x={}, k={"type": "integer"}))
+    client.upload("x", np.ones(3))
+    client.upload("longer", np.ones(4))
+    for x, k in [("x", 1), ("x", 2), ("longer", 2)] * 270:
+        assert call(client, "f", x=x, k=k) == k
+    eventually(lambda: reuses(client) == 3 * 269, "all but the first three to be counted")
+
+
+def test_one_workspace_cannot_push_out_the_programs_of_another(launcher):
+    daemon = launcher.start()
+    modest, greedy = launcher.connect(daemon), launcher.connect(daemon)
+    publish(modest, "f", formula("sum(x)", True, x={}))
+    name = f"{modest.workspace}/f"
+    until_reused(modest, lambda n: call(modest, name, x=[n]))
+    for n in range(12):
+        assert call(greedy, name, x=[0] * (900_000 + n)) == 0
+    before = reuses(modest)
+    assert call(greedy, name, x=[0] * 900_000) == 0
+    assert call(modest, name, x=[7]) == 7
+    eventually(lambda: reuses(modest) == before + 1, "one reuse, and only one")
 
 
 def test_a_loop_stops_where_its_own_data_say(client):
@@ -159,3 +231,33 @@ def test_a_kernel_runs_on_each_calls_data(lab):
         assert np.array_equal(lab.download("c"), np.full(size, 2 * n))
 
     until_reused(lab, attempt_on_residents)
+
+
+@pytest.mark.runner
+def test_a_kernel_gets_each_calls_numbers(lab):
+    source = "__global__ void stamp(int *out, int value) { out[blockIdx.x] = value; }"
+    launch = launch_of(source, {"out": "y", "shape": ["n"]}, {"expr": "2 * k"}, grid="n")
+    parameters = {"n": {"type": "integer"}, "k": {"type": "integer"}}
+    publish(lab, "f", {"parameters": parameters, "steps": [launch], "returns": "y"})
+
+    def attempt(k):
+        assert call(lab, "f", n=2, k=k - 1) == [2 * k - 2] * 2
+
+    until_reused(lab, attempt)
+    assert call(lab, "f", n=3, k=4) == [8] * 3
+    assert "2147483648" in try_call(lab, "f", n=2, k=2**30).error("dtype_mismatch")["message"]
+    attempt(9)
+
+
+@pytest.mark.runner
+def test_what_a_calls_kernel_prints_reaches_no_other_job(lab):
+    source = '__global__ void say(int n, float x) { printf("%d %.1f\\n", n, x / 2); }'
+    steps = [launch_of(source, "k", 1), {"op": "eval", "expr": "k + 1", "out": "y"}]
+    publish(lab, "f", {"parameters": {"k": {"type": "integer"}}, "steps": steps, "returns": "y"})
+
+    def attempt(k):
+        job = try_call(lab, "f", k=k).ok()
+        assert (job["result"]["data"], job.get("stdout")) == (k + 1, None)
+        assert lab.run(**launch_of(source, k, 3))["stdout"] == f"{k} 1.5\n"
+
+    until_reused(lab, attempt)

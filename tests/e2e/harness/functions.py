@@ -2,9 +2,13 @@
 
 import io
 import json
+import re
+import time
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pytest
 
 from harness.client import Client, Json, Reply
 
@@ -80,3 +84,19 @@ def post_form(
 def listed(client: Client) -> list[str]:
     functions = client.get("/v1/functions")["functions"]
     return [f"{function['workspace']}/{function['name']}" for function in functions]
+
+
+def reuses(client: Client) -> int:
+    metrics = client.request("GET", "/metrics").body.decode()
+    return sum(map(int, re.findall(r"reuses_total{.*} (\d+)", metrics)))
+
+
+def until_reused(client: Client, attempt: Callable[[int], object]) -> None:
+    """A program is offered just after its reply, so the very next call may miss it."""
+    before = reuses(client)
+    for number in range(50):
+        attempt(number)
+        if reuses(client) >= before + 3:
+            return
+        time.sleep(0.01)
+    pytest.fail("no program was reused")
