@@ -58,21 +58,36 @@ static bool keep_all_until(struct request *request, const struct lease *lease, d
     return true;
 }
 
-static bool free_listed(struct request *request, const struct lease *lease)
+/* Past an item of `free`, and its comma. */
+static const char *next_item(const char *item)
 {
-    for (const char *item = request_parameter(request, "free"); item && *item;) {
-        char name[NAME_MAX_LENGTH + 1];
+    item += name_span(item);
+    return item + (*item == ',');
+}
+
+static bool check_listed(const char *list, const struct lease *lease, struct error *error)
+{
+    for (const char *item = list; item && *item; item = next_item(item)) {
         size_t length = name_span(item);
         if (length == 0 || strlen(lease->prefix) + length > NAME_MAX_LENGTH)
-            return fail_blaming(&request->error, "free", ERROR_INVALID_REQUEST,
+            return fail_blaming(error, "free", ERROR_INVALID_REQUEST,
                                 "free lists what follows %s in each name, with commas between",
                                 lease->prefix);
-        *(char *)mempcpy(stpcpy(name, lease->prefix), item, length) = '\0';
-        if (!keep_until(request, name, 0))
-            return false;
-        item += length + (item[length] == ',');
     }
     return true;
+}
+
+/* A list that is refused deletes nothing. */
+static bool free_listed(struct request *request, const struct lease *lease)
+{
+    const char *list = request_parameter(request, "free");
+    bool ok = check_listed(list, lease, &request->error);
+    for (const char *item = list; ok && item && *item; item = next_item(item)) {
+        char name[NAME_MAX_LENGTH + 1];
+        *(char *)mempcpy(stpcpy(name, lease->prefix), item, name_span(item)) = '\0';
+        ok = keep_until(request, name, 0);
+    }
+    return ok;
 }
 
 bool leases_apply_to_job(struct request *request)

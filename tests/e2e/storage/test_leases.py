@@ -41,6 +41,7 @@ def test_a_lease_is_renewed_and_ended_apart_from_others(client):
     [
         ("free=1", "free"),
         ("lease=a&free=1,,2", "free"),
+        ("lease=a&free=1-5", "free"),
         ("lease=a&free=../w", "free"),
         ("lease=a&free=" + "1" * 200, "free"),
         ("lease=a_1", "lease"),
@@ -48,7 +49,8 @@ def test_a_lease_is_renewed_and_ended_apart_from_others(client):
         ("ttl_s=0", "ttl_s"),
     ],
 )
-def test_a_bad_lease_refuses_the_job(client, query, field):
+def test_a_bad_lease_refuses_the_job_and_frees_nothing(client, query, field):
+    write(client, "", "gpujob_tmp_a_1").ok()
     reply = write(client, query, "w")
     assert reply.ok(400)["error"]["field"] == field
-    assert not client.names()
+    assert (client.names(), client.temporaries()) == ([], ["gpujob_tmp_a_1"])
