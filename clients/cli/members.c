@@ -16,10 +16,13 @@ static bool append_number(struct buffer *json, const char *text, size_t length, 
     if (length >= sizeof word || !scalar_parse(word, &number) ||
         !isfinite(scalar_to_double(number)))
         return fail(error, ERROR_INVALID_REQUEST, "\"%s\" is not a number", word);
+    /* An integer keeps its own digits, since it may be too long for 64 bits. */
     if (number.kind == SCALAR_REAL)
         buffer_printf(json, "%.16e", number.real);
+    else if (number.integer == 0)
+        buffer_append_text(json, "0");
     else
-        buffer_append_text(json, scalar_text(number).text);
+        buffer_printf(json, "%s%s", number.integer < 0 ? "-" : "", word + strspn(word, "+-0"));
     return true;
 }
 

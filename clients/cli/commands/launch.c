@@ -25,10 +25,19 @@ static bool append_attribute(struct buffer *job, const char *text, size_t length
     return true;
 }
 
+/* Up to the first colon that is not a slice's, as that of x[1:] is. */
+static size_t field_length(const char *word)
+{
+    size_t length = 0;
+    for (int depth = 0; word[length] && (depth > 0 || word[length] != ':'); length++)
+        depth += (word[length] == '[') - (word[length] == ']');
+    return length;
+}
+
 /* out:c:like=a is {"out":"c","like":"a"}. */
 static bool append_argument(struct buffer *job, const char *word, struct error *error)
 {
-    size_t length = strcspn(word, ":");
+    size_t length = field_length(word);
     member_separate(job);
     if (!isalpha((unsigned char)*word) || !word[length])
         return members_append_operand(job, word, error);
@@ -37,7 +46,7 @@ static bool append_argument(struct buffer *job, const char *word, struct error *
     member_quote(job, word, length);
     buffer_append_text(job, ":");
     word += length + 1;
-    length = strcspn(word, ":");
+    length = field_length(word);
     member_quote(job, word, length);
     while (word[length]) {
         word += length + 1;

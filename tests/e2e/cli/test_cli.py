@@ -77,6 +77,11 @@ def test_it_needs_neither_blas_nor_cuda():
     assert not re.search(rb"lib(openblas|cuda|cublas|nvrtc|gomp)\w*\.so", GPUJOB.read_bytes())
 
 
+def test_an_integer_keeps_all_its_digits(gpujob):
+    words = [f"--var=k=+0{10**23 + 1}", "--var=m=-007", "--var=z=-0"]
+    assert gpujob("eval", "k - 10**23 + m + z", *words).stdout == "-6\n"
+
+
 def test_eval_prints_the_value_alone_on_standard_output(gpujob, client):
     done = gpujob("eval", "k * sum(v)", "--var", "k=.1", "--var", "v=[1,2]", "--verify")
     assert done.stdout == f"{0.1 * 3}\n"
@@ -301,6 +306,8 @@ def test_launch_arguments_reach_the_daemons_checks(gpujob, client, backend):
     if backend == "cpu":
         right = gpujob.json(*launch, "out:c:shape=2,2:pitched", 4, stdin=ADD, status=1)
         assert right["error"]["code"] == "needs_gpu"
+        sliced = gpujob.json(*launch[:-2], "a[0:4]", 1, "inout:a[:]", 4, stdin=ADD, status=1)
+        assert sliced["error"]["code"] == "needs_gpu"
 
 
 @pytest.mark.gpu
