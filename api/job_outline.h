@@ -9,6 +9,5 @@
 
 #define JOB_OUTLINE_MAX_BYTES 1000
 
-/* Sets the outline of the plan that `job` was decoded to. A longer one is cut, and ends in "...".
- */
+/* Sets the outline of the plan that `job` was decoded to. A long one is cut short with "...". */
 bool job_outline(json_t *job, struct plan *plan, struct error *error);

@@ -14,8 +14,7 @@
 #define TEXT_HEAD_BYTES (64 * KIB)
 /* The most memory that a reader takes for a byte of the body: an empty cell's, in a sample. */
 #define HELD_BYTES_PER_BYTE 64
-/* A body that is refused is called binary if, of so many first bytes, one in so many is a control.
- */
+/* A refused body is called binary if enough of its first bytes are control characters. */
 #define JUDGED_BYTES (4 * KIB)
 #define BYTES_PER_CONTROL 16
 #define STRAY_CONTROLS 2

@@ -443,8 +443,7 @@ static const void *evaluate(const struct routine *routine, char *frame, char *co
     }
     for (int n = 0; outputs && n < routine->result_count; n++) {
         const void *elements = routine_result(routine, frame, n, run->count);
-        /* On some processors, memcpy crawls when the output lies a few bytes further into its page.
-         */
+        /* Some processors' memcpy crawls if the output lies a few bytes further into its page. */
         if (outputs[n] && elements != outputs[n])
             loop_find(FUNCTION_CAST, DTYPE_UINT8, DTYPE_UINT8)(
                 outputs[n], elements, NULL, NULL,

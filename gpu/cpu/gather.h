@@ -30,6 +30,6 @@ void scatter_run(const struct task *task, char *const *values, const struct run 
 /* Where a placement puts the run, or NULL if its elements are not consecutive there. */
 void *scatter_place(const struct task *task, char *const *values, const struct run *run);
 
-/* Copies elements of 1, 2, 4 or 8 bytes that lie `stride` elements apart. */
+/* Copies elements of 1, 2, 4, 8 or 16 bytes that lie `stride` elements apart. */
 void gather_strided(void *to, const void *from, int64_t stride, int size, int64_t count);
 void scatter_strided(void *to, int64_t stride, const void *from, int size, int64_t count);

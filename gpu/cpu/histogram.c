@@ -76,9 +76,9 @@ static void run_histogram(const struct cpu_task *prepared, const struct chunk_co
 /* Many even bins may be too narrow for arithmetic to find, and are then searched as well. */
 static double binning_cost(const struct bins *bins)
 {
-    int tasks = bins->are_even && !shares_counts(bins) ? 0 : log2_up(bins->count);
-    return BINNING_COST + SEARCH_STEP_COST * tasks +
-           UNCACHED_STEP_COST * (double)larger(tasks - CACHED_BINS_LOG2, 0);
+    int steps = bins->are_even && !shares_counts(bins) ? 0 : log2_up(bins->count);
+    return BINNING_COST + SEARCH_STEP_COST * steps +
+           UNCACHED_STEP_COST * (double)larger(steps - CACHED_BINS_LOG2, 0);
 }
 
 bool cpu_histogram_prepare(struct cpu_task *prepared, struct error *error)

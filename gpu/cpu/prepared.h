@@ -40,7 +40,7 @@ struct cpu_task {
     struct cpu_fold folds[];
 };
 
-/* These fill in a task that has its task and threads. */
+/* These complete a cpu_task whose `base.task` and `threads` are set. */
 #define DECLARE(ID, name, ...) bool cpu_##name##_prepare(struct cpu_task *, struct error *);
 FOR_EACH_BACKEND_TASK(DECLARE)
 #undef DECLARE

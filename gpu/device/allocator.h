@@ -78,8 +78,7 @@ bool block_scrub_for(struct block *block, uint64_t lender, struct stream *stream
 /* At least what was asked for. */
 int64_t block_bytes(const struct block *block);
 
-/* A descriptor through which another process can map the whole block, or -1. For one thread only.
- */
+/* A descriptor with which another process can map the whole block, or -1. One thread only. */
 int block_export(const struct block *block, struct error *error);
 
 struct block *block_retain(struct block *block);

@@ -40,7 +40,7 @@ struct array {
     uint64_t serial; /* no other array of this process has it */
     /* From a CSV header: a UTF-8 name for each of shape_columns(), or else NULL. */
     char **columns;
-    struct array_origin *origin; /* NULL unless it has been a stored array */
+    struct array_origin *origin; /* NULL unless it was stored, or its columns are charged for */
 };
 
 /* Pending, with no block. */

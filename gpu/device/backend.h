@@ -63,8 +63,7 @@ struct outside_work {
     int64_t downloaded_bytes;
 };
 
-/* A loop that tests its own condition on the device. It goes by rounds, which each end in a test.
- */
+/* A loop that tests its own condition on the device. Each of its rounds ends in a test. */
 struct self_testing_loop {
     /* Gives where the round leaves its condition, or NULL if it fails. */
     const bool *(*enqueue_round)(void *context, int round);
@@ -146,7 +145,7 @@ struct backend_functions {
     bool (*event_wait)(struct backend *, struct event *, struct error *);
     double (*event_elapsed_ms)(struct backend *, struct event *from, struct event *to);
 
-    /* Quick: it leaves anything slow to its `compile`. The task must outlive the task. */
+    /* Quick: it leaves anything slow to its `compile`. The task must outlive the result. */
     struct prepared_task *(*prepare)(struct backend *, const struct task *, struct error *);
 
     /*
@@ -164,8 +163,7 @@ struct backend_functions {
                         struct error *);
     void (*recording_destroy)(struct backend *, struct recording *);
 
-    /* Names a stretch of time for a profiler; NULL on a backend that has none. Ranges may overlap.
-     */
+    /* Names a stretch of time for a profiler; NULL if there is none. Ranges may overlap. */
     uint64_t (*range_begin)(struct backend *, const char *name);
     void (*range_end)(struct backend *, uint64_t range);
 

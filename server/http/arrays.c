@@ -37,8 +37,7 @@ static bool is_readable(struct request *request, const struct array *array)
     return false;
 }
 
-/* Of the versions that the name had when the request came, the newest whose job succeeds in time.
- */
+/* Of the name's versions when the request came, the newest whose job succeeds in time. */
 struct array *arrays_await_version(struct request *request)
 {
     struct error *error = &request->error;

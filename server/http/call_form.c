@@ -169,7 +169,7 @@ bool call_form_receive(struct request *request, const char *piece, size_t length
     const struct call_form *form = request->state;
     if (form_feed(form->form, piece, length))
         return true;
-    calls_end(request); /* now, since the rest of the body may be long in coming */
+    call_form_end(request); /* now, since the rest of the body may be long in coming */
     return false;
 }
 
@@ -223,11 +223,11 @@ struct plan *call_form_finish(struct request *request, const char *function, con
         }
     }
     buffer_printf(&request->body, "%" PRIx64, form->hash);
-    calls_end(request);
+    call_form_end(request);
     return plan;
 }
 
-void calls_end(struct request *request)
+void call_form_end(struct request *request)
 {
     struct call_form *form = request->state;
     form_destroy(form->form);

@@ -11,8 +11,7 @@
 #include "gpu/base/clock.h"
 #include "server/access/peer.h"
 
-/* Values of `since_ms` that are later than any time, so that no search for the oldest finds them.
- */
+/* Values of `since_ms` later than any time, so that no search for the oldest finds them. */
 #define WORKING 1e300
 #define CLOSED 2e300
 #define REAP_INTERVAL_MS 1e3

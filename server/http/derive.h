@@ -1,5 +1,4 @@
-/* Computes an array for a request's own use, by a job in its workspace's line that names nothing.
- */
+/* Computes an unnamed array for a request's own use, by a job in its workspace's line. */
 #pragma once
 
 #include "server/http/request.h"
@@ -8,8 +7,7 @@ struct derivation {
     const char *op; /* these two show in the list of jobs; the op must be a constant */
     const char *label;
     struct array *source;
-    /* Given the input that reads all of the source, it gives the result, as an op's `build` does.
-     */
+    /* Like an op's `build`: gives the result, from the input that reads all of the source. */
     struct expr *(*build)(struct builder *builder, struct expr *source, const void *context);
     const void *context;
 };

@@ -12,6 +12,5 @@ bool guard_is_preflight(const struct request *request, const char *method);
 /* Once the route is known: sets the caller, and the workspace that it acts in. */
 bool guard_admit(struct request *request);
 
-/* For a route that admits anyone: the workspace in which its sender could call functions, or NULL.
- */
+/* On a route open to anyone: the workspace in which the sender could call functions, or NULL. */
 const char *guard_calling_workspace(struct request *request);

@@ -95,8 +95,7 @@ bool reply_charge(struct request *request, int64_t bytes)
         if (!request->must_be_answered)
             return fail(&request->error, ERROR_QUEUE_FULL,
                         "this reply of at least %s would pass the workspace's share of the %s for "
-                        "bodies; ask for "
-                        "less, or for fewer at once",
+                        "bodies; ask for less, or for fewer at once",
                         size_text(bytes).text,
                         size_text(request->front->shares[FAIR_SHARE_BODY_BYTES].limit).text);
         request_overdraw(request, FAIR_SHARE_BODY_BYTES, more);

@@ -31,11 +31,13 @@ bool functions_get(struct request *request);
 bool functions_delete(struct request *request);
 bool functions_list(struct request *request);
 
-/* calls.c, and the last in call_form.c */
+/* calls.c */
 bool calls_begin(struct request *request);
 bool calls_receive(struct request *request, const char *piece, size_t length);
 bool calls_finish(struct request *request);
-void calls_end(struct request *request);
+
+/* call_form.c */
+void call_form_end(struct request *request);
 
 /* arrays.c */
 bool arrays_describe(struct request *request);

@@ -31,8 +31,7 @@ struct piece {
     int64_t first;
 };
 
-/* The piece of up to `most` elements that holds element `first`, and as few past `end` as it can.
- */
+/* A piece of up to `most` elements that holds element `first`, and the fewest past `end`. */
 static struct piece cut_piece(const struct view *view, int64_t first, int64_t end, int64_t most)
 {
     if (view_is_contiguous(view))

@@ -136,8 +136,7 @@ bool job_owns_key(const struct job *job)
     return job->key.is_set && !(job->is_stopped && job->stop.code == ERROR_STORAGE_FULL);
 }
 
-/* A page that follows an array glances at it many times a second, which would crowd out the rest.
- */
+/* A page that follows an array glances many times a second, which would crowd out other jobs. */
 bool job_is_worth_recording(const struct job *job)
 {
     return !job->is_glance || job_ending(job) == JOB_FAILED;

@@ -17,6 +17,8 @@ void lines_remove(struct lines *lines, struct job *job);
 /* The job at the head of this one's line. NULL if that is itself, or it is in no line. */
 const struct job *lines_holding_up(const struct job *job);
 
-/* For the worker: the first job of the line whose turn it is, or one that may start early; or NULL.
+/*
+ * For the worker: the first job of the line whose turn it is, or one that may start early. NULL if
+ * there is none.
  */
 struct job *lines_take_turn(struct lines *lines);

@@ -1,5 +1,4 @@
-/* A job or a transfer that has ended, and where its time went. One allocation, which never changes.
- */
+/* A job or a transfer that has ended, and where its time went. One unchanging allocation. */
 #pragma once
 
 #include "server/jobs/job.h"

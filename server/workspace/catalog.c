@@ -170,18 +170,19 @@ static void shift(_Atomic int64_t *total, int64_t change)
         *total += change;
 }
 
-static void recount(struct catalog *catalog, const struct standing *old, const struct standing *new)
+static void recount(struct catalog *catalog, const struct standing *before,
+                    const struct standing *after)
 {
-    shift(&catalog->ready.count, new->is_ready - old->is_ready);
-    shift(&catalog->ready.bytes, new->is_ready *new->bytes - old->is_ready * old->bytes);
-    shift(&catalog->outdated_count, new->is_outdated - old->is_outdated);
-    shift(&catalog->saved_bytes, new->saved_bytes - old->saved_bytes);
-    shift(&catalog->commons->saved_bytes, new->saved_bytes - old->saved_bytes);
+    shift(&catalog->ready.count, after->is_ready - before->is_ready);
+    shift(&catalog->ready.bytes, after->is_ready * after->bytes - before->is_ready * before->bytes);
+    shift(&catalog->outdated_count, after->is_outdated - before->is_outdated);
+    shift(&catalog->saved_bytes, after->saved_bytes - before->saved_bytes);
+    shift(&catalog->commons->saved_bytes, after->saved_bytes - before->saved_bytes);
     for (enum unsaved_reason reason = UNSAVED_RECENT; reason < UNSAVED_REASON_COUNT; reason++) {
-        bool is = new->unsaved == reason;
-        bool was = old->unsaved == reason;
+        bool is = after->unsaved == reason;
+        bool was = before->unsaved == reason;
         shift(&catalog->unsaved[reason].count, is - was);
-        shift(&catalog->unsaved[reason].bytes, is * new->bytes - was * old->bytes);
+        shift(&catalog->unsaved[reason].bytes, is * after->bytes - was * before->bytes);
     }
 }
 

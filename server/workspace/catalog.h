@@ -42,7 +42,7 @@ struct atomic_amount {
     _Atomic int64_t bytes;
 };
 
-/* Starts with its first two fields. Any thread may read the atomic ones. */
+/* Its owner sets the first three fields. Any thread may read the atomic ones. */
 struct catalog {
     struct catalog_commons *commons;
     struct account *account; /* which pays for columns' names too */

@@ -56,8 +56,7 @@ static bool is_better(char delimiter, struct score score, struct score best)
                                           score.words < best.words || score.rows > 2 * best.rows);
 }
 
-/* With no lines given, by the sample's later half, since titles and notes come first. 0 on failure.
- */
+/* Given no lines, it judges by the sample's later half, since titles come first. 0 on failure. */
 static char find_best(const struct search *search, struct line_range lines, struct error *error)
 {
     bool is_given = lines.start > 0;

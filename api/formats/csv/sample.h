@@ -41,8 +41,7 @@ struct sample {
 
 bool sample_split(const struct sample_text *text, const char *comment_mark, char delimiter,
                   struct sample *sample, struct error *error);
-/* Splits one more line, such as a comment, without adding it. A line that is no row has no cells.
- */
+/* Splits a line, such as a comment, without adding it. A line that is no row has no cells. */
 bool sample_split_line(struct sample *sample, struct line line, struct sample_row *row,
                        struct error *error);
 void sample_free(struct sample *sample);

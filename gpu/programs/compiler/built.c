@@ -60,8 +60,7 @@ static struct user_parameter untyped(int bytes)
     return parameter;
 }
 
-/* `typed` has the first parameters, or all. The cubin has the last word on their number and sizes.
- */
+/* `typed` has the first parameters, or all. The cubin decides their number and sizes. */
 static bool fit_parameters(struct user_entry *entry, const struct user_entry *typed,
                            const struct product *product, struct error *error)
 {

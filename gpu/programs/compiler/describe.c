@@ -169,8 +169,7 @@ static struct subjects list_subjects(const struct symbol *symbols, const struct 
     return subjects;
 }
 
-/* A grid's barrier is found through %envreg, in the kernel or in a function that was not inlined.
- */
+/* A grid's barrier shows as %envreg, in the kernel or in a function that was not inlined. */
 static bool syncs_grid(const char *ptx, const char *symbol)
 {
     for (const char *use = strstr(ptx, "%envreg"); use; use = strstr(use + 1, "%envreg")) {

@@ -25,8 +25,7 @@ void headers_gather(struct headers *headers, struct tokens tokens, bool is_sourc
 /* The name between the <> or "" that open here, or NULL. */
 const char *header_name_at(const char *opening);
 
-/* Whether it is not among them, and is neither the toolkit's nor a path to some file of the host.
- */
+/* Whether `name` is none of these: one of `headers`, the toolkit's, or a path on the host. */
 bool headers_may_lack(const struct headers *headers, const char *name);
 
 /* Whether it belongs to a system or a library that has nothing for device code. */

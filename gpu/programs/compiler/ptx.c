@@ -11,8 +11,7 @@
 
 #define START_MARK "// gpujobd: start"
 
-/* NVRTC writes its own .version and .target, so PTX from a newer toolkit is fine as far as it goes.
- */
+/* NVRTC writes its own .version and .target, so a newer toolkit's header does no harm. */
 static bool take_header(char *ptx, int compute_capability, struct error *error)
 {
     long target = 0;
