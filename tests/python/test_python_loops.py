@@ -3,12 +3,13 @@
 import gc
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from gpujob import _cell, _job, errors
+from gpujob import _cell, _graph, _job, errors
 from support import assert_same
 
 A = np.random.default_rng(1).uniform(1, 2, (64, 64))
@@ -31,6 +32,10 @@ LOOPS = """
     for i in range(64): c = c + a[i]
     for i in range(64): c = c + (a[i] > 1.5).sum() * i
     for i in range(64): a[i % 2] += b[i]
+    for i in range(64): a[..., i] += b[None, -1 - i][0] * np.sqrt(i)
+    for i in range(60): m = a > b; a[m] = a[m] / 2 + i; b[~m] = i; np.add(b, 1, out=b)
+    for i in range(60): c = a.copy(); c[1:] = a[:-1] + len(c) + c.shape[1]; a = c
+    for row in a: row -= row.min()
 """
 
 
@@ -64,19 +69,31 @@ STATEMENTS = """
     if i % 9 == 0: kept.append(a * 1)
     if i == 25: a = a[::-1]
     for j in range(12): b[j, i] += a[i, j]
+    c = b[i]
+    c += 1
+    a, b = b[:], a[:]
+    b = b.copy()
+    if i in (5, 6, 30): kept.append(b[1:])
+    a[i - 20] += 1
+    a[0, 0] += b[i + 30 : i + 36].sum()
+    a[a % 3 == 0] = i
+    b.reshape(-1)[i * 5] += 1
+    a[b[i, 0] % 64] -= 1
+    a[small[i]] += 2
 """
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(32))
 def test_a_random_loop_matches_numpy(gpu, seed, monkeypatch):
     chooser = random.Random(seed)
-    monkeypatch.setattr(_cell, "MAX_BACKLOG", chooser.choice([300, 4096]))
-    body = chooser.choices(STATEMENTS.strip("\n").splitlines(), k=chooser.randint(2, 5))
+    monkeypatch.setattr(_cell, "MAX_BACKLOG", chooser.choice([30, 300, 4096]))
+    body = chooser.choices(STATEMENTS.strip("\n").splitlines(), k=chooser.randint(1, 5))
     program = "\n".join(["for i in range(1, 41):", *body])
     results = []
     for module in (gnp, np):
         a, b = (module.array((x * 99).astype(int)) for x in (A, A.T))
-        exec(program, names := {"a": a, "b": b, "c": a[5] * 1, "kept": []})
+        small = module.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9] * 4 + [40])
+        exec(program, names := {"a": a, "b": b, "c": a[5] * 1, "kept": [], "small": small})
         results.append([names["a"], names["b"], names["c"], *names["kept"]])
     for result, expected in zip(*results, strict=True):
         assert_same(result, expected)
@@ -91,6 +108,48 @@ def test_a_wide_body_stays_within_the_daemons_limits(gpu, term):
     assert_same(run(program, gnp)[1], run(program, np)[1])
 
 
+@pytest.mark.parametrize(
+    "program",
+    [
+        "for i in range(70): a[i] += 1",
+        "for i in range(70): a[-1 - i] += 1",
+        "for i in range(70): a[i : i + 3] += b[:3]",
+        "a = a.astype('int8')\nfor i in range(80, 130): a[0] = i",
+        "for i in [*range(40), 40.0]: a[i] += 1",
+    ],
+)
+def test_an_iteration_that_is_wrong_raises_at_once(gpu, program):
+    results = []
+    for module in gnp, np:
+        names = {"a": module.array(A), "b": module.array(A.T)}
+        with pytest.raises((IndexError, ValueError, OverflowError)):
+            exec(program, names)
+        results.append((names["i"], names["a"]))
+    assert results[0][0] == results[1][0]
+    assert_same(results[0][1], results[1][1])
+
+
+def test_the_iterations_of_a_loop_are_not_recorded(gpu):
+    x, first = gnp.zeros(3), next(_graph.serials)
+    for i in range(2000):
+        x[1:] = x[:-1] + i
+    assert x.tolist() == [0, 1999, 3997] and next(_graph.serials) - first < 200
+
+
+def test_another_thread_sees_a_loop_as_far_as_it_has_got(gpu):
+    x = gnp.zeros(2)
+    alias = x[1:]
+    with ThreadPoolExecutor(1) as pool:
+        for i in range(1, 200):
+            x += 1
+            doubled = x * 2
+            if i % 50 == 0:
+                assert pool.submit(alias.item).result() == i
+            if i % 70 == 0:
+                assert pool.submit(doubled.tolist).result() == [2 * i] * 2
+    assert x.tolist() == [199, 199]
+
+
 def test_many_short_loops_stay_within_the_daemons_limit(gpu):
     program = "for i in range(70):\n    for j in range(12): b[j, i % 64] += a[i % 64, j]"
     assert_same(run(program, gnp)[1], run(program, np)[1])
@@ -99,11 +158,11 @@ def test_many_short_loops_stay_within_the_daemons_limit(gpu):
 def test_an_outer_product_that_a_loop_reads_is_not_stored(gpu):
     x = gnp.ones(1024, "float32")
     gaps = abs(x[None] - x[:, None] / 2)
-    for _ in range(14):
+    for _ in range(20):
         x = (gaps * x).max(1) * 2
     assert_same(x, np.ones(1024, "float32"))
     assert x.report["perf"]["bytes"] < gaps.nbytes
-    assert max(step["timings"]["runs"] for step in x.report["steps"]) > 9
+    assert max(step["timings"]["runs"] for step in x.report["steps"]) > 12
 
 
 @pytest.fixture
@@ -123,7 +182,7 @@ def expressions(monkeypatch):
 @pytest.mark.parametrize("backlog", [300, 303, 307])
 def test_each_job_of_a_loop_has_the_same_formulas(gpu, monkeypatch, expressions, backlog):
     monkeypatch.setattr(_cell, "MAX_BACKLOG", backlog)
-    program = """for _ in range(130):
+    program = """for _ in range(600):
         b[1:-1] = abs(a[2:] - 2 * a[1:-1] + a[:-2]) / 3
         a[1:-1] = np.maximum(b[2:], b[:-2]) + 1"""
     ours, theirs = ({"np": np, "a": make(A), "b": make(A)} for make in (gpu.put, np.array))
@@ -131,7 +190,7 @@ def test_each_job_of_a_loop_has_the_same_formulas(gpu, monkeypatch, expressions,
     for names in ours, theirs:
         exec(program, names)
     assert_same(ours["a"], theirs["a"])
-    assert len(expressions) > 4 and len({tuple(job) for job in expressions[:-1]}) == 1
+    assert len(expressions) > 4 and len({tuple(job) for job in expressions[1:-1]}) == 1
 
 
 def test_a_value_that_many_products_read_is_computed_once(gpu, expressions):

@@ -1,10 +1,10 @@
 """The array that users hold, and how NumPy's operators and functions reach it."""
 
 import functools
+import math
 import operator
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Number
 from typing import Any, NoReturn, Self, SupportsIndex, Unpack, cast
 
 import numpy as np
@@ -16,23 +16,25 @@ from gpujob import errors
 from gpujob._cell import Cell
 from gpujob._dtypes import DType, holds, on_host, resolve
 from gpujob._evaluate import check_session, prepare, settle, settle_all, take_in
-from gpujob._graph import SMALL, Formula, Node, Shape, caller
+from gpujob._graph import SMALL, Node, Shape, caller, interrupt, this_thread
 from gpujob._indexing import Selection, is_picker
 from gpujob._job import Job, Options, Timings, timings_of
 from gpujob._operations import Axes, Operand
+from gpujob._operators import all_ways, binary, both_ways
 from gpujob._progress import Progress
+from gpujob._recorder import replayable, replayable_operator
+from gpujob._repeats import Step
+from gpujob._replay import Promised
 from gpujob._session import Session, Temporary, making_in
 from gpujob._transfer import download
 from gpujob._view import Order, View, basic, order_among
 
 NUMBERS: tuple[Any, ...] = bool, int, float, complex
-REALS = {int, float, np.int64, np.float32, np.float64}
-MAX_PRECEDENTS = 4096
 
 
 def showing(cell: Cell, view: View) -> "Array":
     array = blank_array()
-    array._cell, array._view, array._is_scalar, array._reader = cell, view, False, None
+    array._cell, array._view, array._is_scalar = cell, view, False
     return array
 
 
@@ -45,7 +47,7 @@ def wrap(node: Node, order: Order | None = None) -> "Array":
     """The result of an operation. As in NumPy, one that is 0-d is a scalar."""
     array = blank_array()
     array._cell = cell = Cell(node, order)
-    array._view, array._is_scalar, array._reader = cell.layout, not node.shape, None
+    array._view, array._is_scalar = cell.layout, not node.shape
     return array
 
 
@@ -150,85 +152,6 @@ def parse(array: "Array", index: object, *, is_read: bool) -> list[Any]:
     return [convert(item) for item in items]
 
 
-def is_numeric(value: object) -> bool:
-    """Errs towards yes, since Python answers an `==` that both sides decline with False."""
-    if isinstance(value, str | bytes):
-        return False
-    return hasattr(value, "__array__") or isinstance(value, Number | Sequence)
-
-
-def binary(ufunc: np.ufunc, is_reflected: bool = False) -> Callable[["Array", ArrayLike], "Array"]:
-    """Programs spend most of their recording here, so it copies what it has recorded before."""
-    precedents: dict[Hashable, tuple[DType, Shape, Formula]] = {}
-
-    def in_general(self: "Array", other: Any) -> Any:
-        # As with NumPy's scalars, `[0] * n` repeats the list.
-        is_count = ufunc is np.multiply and self._is_scalar and self.dtype.kind in "iu"
-        if not is_numeric(other) or (is_count and isinstance(other, list | tuple)):
-            return NotImplemented
-        return apply(self._cell.session, ufunc, *((other, self) if is_reflected else (self, other)))
-
-    def method(self: "Array", other: Any) -> "Array":
-        is_array = type(other) is Array and other._view.is_in_order
-        if not (self._view.is_in_order and (is_array or type(other) in REALS)):
-            return in_general(self, other)  # type: ignore[no-any-return]
-        origin = caller()
-        a = b = self._cell.read(self._view, self._reader, origin)
-        nodes: tuple[Node, ...]
-        if is_array:
-            b = other._cell.read(other._view, other._reader, origin)
-            nodes, key = (b, a) if is_reflected else (a, b), (a.dtype, a.shape, b.dtype, b.shape)
-        else:
-            # The text of a zero has its sign.
-            nodes, key = (a,), (a.dtype, a.shape, type(other), other or str(other))
-        if (precedent := precedents.get(key)) and a.session is b.session and a.loop is b.loop:
-            dtype, shape, x = precedent
-            formula = Formula(nodes, x.template, x.kind, x.size, x.variant, x.outline)
-            return wrap(Node(a.session, dtype, shape, formula, a.loop, origin))
-        operands = nodes if is_array else (other, a) if is_reflected else (a, other)
-        node = operations.elementwise(ufunc, *operands)
-        if len(precedents) > MAX_PRECEDENTS:
-            precedents.clear()
-        x = cast(Formula, node.source)
-        blank = Formula((), x.template, x.kind, x.size, x.variant, x.outline)
-        precedents[key] = node.dtype, node.shape, blank
-        return wrap(node)
-
-    def product(self: "Array", other: Any) -> Any:
-        if type(other) is not Array or is_reflected:
-            return in_general(self, other)
-        return wrap(operations.matmul(self._node, other._node))
-
-    return product if ufunc is np.matmul else method
-
-
-def both_ways(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:
-    return binary(ufunc), binary(ufunc, is_reflected=True)
-
-
-def augmented(ufunc: np.ufunc) -> Callable[["Array", ArrayLike], "Array"]:
-    operate = binary(ufunc)
-
-    def method(self: "Array", other: ArrayLike) -> "Array":
-        result = operate(self, other)
-        if result is NotImplemented or self._is_scalar:
-            return result
-        if result._view.shape != self._view.shape:
-            raise errors.ShapeMismatchError(
-                f"a result of shape {result.shape} cannot update an array of shape {self.shape}"
-            )
-        if result._cell.dtype is not self._cell.dtype:
-            operations.check_cast(result.dtype, self.dtype, "same_kind")
-        self._cell.write(self._view, result._node)
-        return self
-
-    return method
-
-
-def all_ways(ufunc: np.ufunc) -> tuple[Callable[["Array", ArrayLike], "Array"], ...]:
-    return *both_ways(ufunc), augmented(ufunc)
-
-
 def forward(function: Any) -> Callable[..., "Array"]:
     """A method that calls our counterpart of NumPy's function."""
 
@@ -286,13 +209,35 @@ class Device:
 class Array:
     """An array on the daemon, which behaves as NumPy's does. Its value is computed when needed."""
 
-    _cell: Cell
-    _view: View
-    _is_scalar = False  # stands where NumPy has a scalar: `x += y` is `x = x + y`
+    _cell = cast(Cell, Promised())
+    _view = cast(View, Promised())
+    _is_scalar = cast(bool, Promised())  # as NumPy has one: `x += y` is `x = x + y`
     _reader: Reader | None = None
+    _place: int | None = None  # see `_keys`
+    _step: Step | None = None  # which knows its dtype and shape, while it is a promise
 
     def __new__(cls, shape: Axes, dtype: DTypeLike = float, *, order: str = "C") -> "Array":
         return namespace().empty(shape, dtype, order)  # type: ignore[no-any-return]
+
+    def _fill(self, name: str) -> None:
+        if (step := self._step) and (replay := step.replay):
+            replay.end()
+
+    def _become(self, other: "Array") -> None:
+        """Keeps a promise. Other threads must wait for the calls that came after it."""
+        other._cell.guard(self._step.replay if self._step else None)
+        self._view, self._is_scalar, self._cell = other._view, other._is_scalar, other._cell
+        self._step = None
+
+    def _through(self, cell: Cell) -> "Array":
+        array = showing(cell, self._view)
+        array._is_scalar = self._is_scalar
+        return array
+
+    @property
+    def _session(self) -> Session:
+        replay = self._step and self._step.replay
+        return (replay or self._cell).session
 
     @property
     def _node(self) -> Node:
@@ -305,15 +250,17 @@ class Array:
 
     @property
     def dtype(self) -> DType:
-        return self._cell.dtype
+        return (self._step or self._cell).dtype
 
     @property
     def shape(self) -> Shape:
-        return self._view.shape
+        return (self._step or self._view).shape
 
     @shape.setter
     def shape(self, shape: Axes) -> None:
-        self._view, self._reader = self.reshape(shape, copy=False)._view, None
+        self._view = self.reshape(shape, copy=False)._view
+        self._reader = self._place = None
+        interrupt()
 
     @property
     def ndim(self) -> int:
@@ -321,7 +268,7 @@ class Array:
 
     @property
     def size(self) -> int:
-        return self._view.hollow.size
+        return math.prod(self.shape)
 
     @property
     def itemsize(self) -> int:
@@ -333,7 +280,7 @@ class Array:
 
     @property
     def device(self) -> Device:
-        return Device(self._cell.session)
+        return Device(self._session)
 
     def to_device(self, device: Device, /, *, stream: None = None) -> "Array":
         """To reach another client, the elements pass through this process."""
@@ -364,6 +311,8 @@ class Array:
 
     def numpy(self, *, progress: Progress | None = None) -> NDArray[Any]:
         """Downloads it. `progress` is called with the bytes done and the bytes in all."""
+        if this_thread.is_in_call:
+            interrupt()  # the call's effect depends on more than its key
         node = self._kept_node
         source = settle(node, fetch=True) if node.elements is None else None
         array = np.empty(self.shape, self.dtype)
@@ -391,6 +340,7 @@ class Array:
     def tobytes(self) -> bytes:
         return self.numpy().tobytes()
 
+    @replayable
     def astype(
         self, dtype: DTypeLike, order: str = "K", casting: str = "unsafe", *, copy: bool = True
     ) -> "Array":
@@ -429,6 +379,7 @@ class Array:
     def nonzero(self) -> tuple["Array", ...]:
         return namespace().nonzero(self)  # type: ignore[no-any-return]
 
+    @replayable
     def conjugate(self) -> "Array":
         return apply(self._cell.session, np.conjugate, self) if self.dtype.kind == "c" else self
 
@@ -464,6 +415,7 @@ class Array:
     cumprod, searchsorted = map(forward, (np.cumprod, np.searchsorted))
     diagonal, take, repeat = map(forward, (np.diagonal, np.take, np.repeat))
 
+    @replayable_operator
     def __getitem__(self, index: Any) -> "Array":
         if view := basic(self._view, index):
             if not view.shape:
@@ -484,6 +436,7 @@ class Array:
             return view_of(self, view)
         return wrap(self._cell.read(view))
 
+    @functools.partial(replayable, numbers_vary=True)
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
         cell = self._cell
         if self._is_scalar:
@@ -519,7 +472,7 @@ class Array:
         return None
 
     def __len__(self) -> int:
-        return len(self._view.hollow)
+        return self.shape[0] if self.shape else len(self._view.hollow)
 
     def __iter__(self) -> Iterator["Array"]:
         return (self[i] for i in range(len(self)))
@@ -625,7 +578,7 @@ class Array:
             return ours(*arguments, **options)
         # With `like=`, NumPy passes its default device on, and only this array says where to go.
         options = {key: value for key, value in options.items() if key != "device"}
-        with making_in(self._cell.session):
+        with making_in(self._session):
             return ours(*arguments, **options)
 
     def __dir__(self) -> Iterable[str]:
@@ -698,6 +651,6 @@ class Region:
         self._index = index
 
     def set(self, value: ArrayLike) -> Array:
-        result = new_array(self._array._node)
+        result: Array = namespace().array(self._array, order="C")
         result[self._index] = value
         return result if result.shape else result[()]

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -10,18 +10,21 @@ import numpy as np
 from gpujob import _operations as operations
 from gpujob._dtypes import infer
 from gpujob._evaluate import catch_up, derive, send_ahead
-from gpujob._graph import Formula, Hold, Kind, Node, Origin, caller, current_loop, hold
+from gpujob._graph import Formula, Hold, Kind, Node, Origin, caller, current_loop, hold, serials
 from gpujob._operations import elementwise
 from gpujob._session import MAX_BACKLOG, Temporary
 from gpujob._shortcuts import shortcut, widening
 from gpujob._view import Order, View, Window, dense, inverse, shape_around, window
+
+if TYPE_CHECKING:
+    from gpujob._replay import Replay
 
 # Looking up an enum's member is slow.
 VIEW, UPDATE = Kind.VIEW, Kind.UPDATE
 
 
 class Cell:
-    __slots__ = ("_hold", "dtype", "is_snapshot", "layout", "loop", "session")
+    __slots__ = ("_hold", "dtype", "is_snapshot", "layout", "loop", "replay", "session", "written")
 
     def __init__(self, node: Node, order: Order | None = None) -> None:
         self.session = session = node.session
@@ -33,10 +36,28 @@ class Cell:
         self.layout = dense(node.shape, order)
         self.is_snapshot = False  # of a named array
         self.loop = current_loop.get()
+        self.replay: Replay | None = None  # which may have put off reads and writes of it
+        self.written = 0  # when, among the serials of nodes
         self._hold = Hold(node) if node.hold is None else hold(node)
+
+    def like(self, node: Node) -> "Cell":
+        cell = Cell(node)
+        cell.layout, cell.is_snapshot = self.layout, self.is_snapshot
+        return cell
+
+    def point_at(self, node: Node) -> None:
+        self._hold, self.written = hold(node), next(serials)
+
+    def guard(self, replay: "Replay | None") -> None:
+        """Ends the replay that has it, and gives it to another."""
+        with self.session.writing:
+            if self.replay in (None, replay) or self.replay.end():
+                self.replay = replay
 
     def read(self, view: View, reader: object = None, origin: Origin | None = None) -> Node:
         """With a `reader`, the node is kept until the cell is written or the reader goes."""
+        if self.replay:
+            self.guard(None)
         if view is self.layout:
             return self._hold.node
         if reader is None:
@@ -65,8 +86,8 @@ class Cell:
             if session.backlog > MAX_BACKLOG:
                 send_ahead(session, MAX_BACKLOG)
             with session.writing:
-                old = self._hold.node
-                self._hold = hold(update(old, self.layout, view, value))
+                old = self.read(self.layout)
+                self.point_at(update(old, self.layout, view, value))
             if type(old.source) is Temporary:
                 catch_up(old, value)
 
@@ -81,10 +102,14 @@ class Component(Cell):
         self.dtype = infer(function, whole.dtype)
         self._whole, self._function = whole, function
 
+    def guard(self, replay: "Replay | None") -> None:
+        self._whole.guard(replay)
+
     def read(self, view: View, reader: object = None, origin: Origin | None = None) -> Node:
         def make() -> Node:
             return elementwise(self._function, self._whole.read(view))
 
+        self.guard(None)
         return make() if reader is None else kept(self._whole._hold, reader, make)
 
     def write(self, view: View, value: Node) -> None:
@@ -127,7 +152,7 @@ def locate(view: View, layout: View) -> tuple[View, Window | None]:
 
 def select(node: Node, layout: View, view: View, origin: Origin | None = None) -> Node:
     if short := shortcut(view, layout):
-        formula = Formula((node,), short.template, VIEW, 1, None, short.outline)
+        formula = Formula((node,), short.template, VIEW)
         part = Node(node.session, node.dtype, view.shape, formula, node.loop, origin or caller(2))
         if node.elements is not None and (found := window(view, layout)):
             part.elements = node.elements[found.items].reshape(view.shape)
@@ -156,7 +181,7 @@ def update(node: Node, layout: View, view: View, value: Node) -> Node:
     if view.shape == layout.shape and view.is_same_as(layout):
         return operations.broadcast(value, view.shape)
     if (short := shortcut(view, layout)) and short.region:
-        formula = Formula((node, value), short.region, UPDATE, 1, None, short.region_outline)
+        formula = Formula((node, value), short.region, UPDATE)
         return derive(node.dtype, node.shape, formula, 4)
     if value.shape:
         narrow = tuple(slice(None) if i in view.long_axes else 0 for i in range(len(view.shape)))

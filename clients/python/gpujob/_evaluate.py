@@ -1,7 +1,6 @@
 """Decides when values are computed, and runs the jobs that compute them."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate
@@ -25,6 +24,8 @@ from gpujob._graph import (
     call_stack,
     caller,
     current_loop,
+    interrupt,
+    is_pick,
     operands_of,
     total_weight,
     walk,
@@ -34,7 +35,6 @@ from gpujob._job import Background, Result, Submission, job_of
 from gpujob._keeping import MAX_COMPANIONS, companions, laggards, overdue, pending, worth_keeping
 from gpujob._plan import Plan, giving
 from gpujob._progress import Progress
-from gpujob._rolling import rolled
 from gpujob._session import MAX_BACKLOG, OVERRUN, Session, Temporary
 from gpujob._transfer import upload
 from gpujob._transport import Json
@@ -43,9 +43,6 @@ from gpujob._transport import Json
 MAX_JOB_WEIGHT = 4800
 # So that a reply stays within the daemon's 262,144 elements.
 MAX_WANTED = 256
-# A job gets the daemon's default time for every so many nodes.
-DEFAULT_TIMEOUT_MS = 300_000
-NODES_PER_TIMEOUT = 120
 # So that the largest job is under the 1 MiB that nginx takes by default.
 ELEMENTS_PER_WEIGHT = 6
 
@@ -97,6 +94,8 @@ def graph_of(roots: Sequence[Node]) -> Graph:
     while total_weight(graph := walk(roots)) > MAX_JOB_WEIGHT:
         totals = zip(graph, accumulate(map(weight_of, graph.values())), strict=True)
         head = {node for node, total in totals if total <= MAX_BACKLOG}
+        # A step that has several results has no value to store, so they go with it.
+        head |= {x for x in graph if is_pick(graph[x]) and operands_of(graph[x])[0] in head}
         needed = [x for node in graph if node not in head for x in operands_of(graph[node])]
         cut = [x for x in {*needed, *roots} & head if isinstance(graph[x], Recipe)]
         if not cut:
@@ -136,7 +135,7 @@ def submission(
     scalars = {node for node in wanted if not node.shape}
     kept = dict.fromkeys([*worth_keeping(graph), *roots])
     outputs = {node: Temporary(session) for node in kept if node not in scalars}
-    plan = Plan(rolled(graph, kept), kept)
+    plan = Plan(graph, kept)
     plan.write({node: temporary.name for node, temporary in outputs.items()})
     for node in wanted:
         plan.add(node, [fetching(plan.expression(node), node.dtype)])
@@ -158,9 +157,6 @@ def submission(
             collector.resume()
         return result()
 
-    if len(graph) > NODES_PER_TIMEOUT:
-        shares = math.ceil(len(graph) / NODES_PER_TIMEOUT)
-        options = {"timeout_ms": shares * DEFAULT_TIMEOUT_MS, **options}
     origins = {(): roots[-1].origin, **plan.origins}
     return Submission(session, job_of(plan.steps, options), finish, graph, origins)
 
@@ -180,6 +176,7 @@ def compute(roots: Sequence[Node], *, fetch: bool = False, store: bool = False) 
         wanted = [*(node for node in extras if fetch or not node.shape), *wanted]
         submission(graph, [*extras, *roots], {}, lambda: None, wanted).run()
 
+    interrupt()
     session, graph = roots[0].session, graph_of(roots)
     if extras := [node for node in companions(graph, roots) if node not in roots]:
         try:
@@ -216,6 +213,7 @@ def settle(node: Node, *, fetch: bool = False) -> Temporary | np.generic:
 
 
 def settle_all(nodes: Sequence[Node]) -> None:
+    interrupt()
     finish_background(nodes[0].session)
     if lazy := [node for node in nodes if not isinstance(node.source, Temporary | np.generic)]:
         compute(lazy, fetch=True)
@@ -241,6 +239,10 @@ def send_ahead(session: Session, most: int) -> None:
     earlier, session.call_stack = session.call_stack, call_stack()
     if session.call_stack >= earlier and session.backlog <= most * OVERRUN:
         return
+    send_now(session)
+
+
+def send_now(session: Session) -> None:
     session.call_stack = []
     all_is_well = finish_background(session)
     session.backlog, session.lease.background = 0, None
@@ -263,6 +265,7 @@ def adopt(temporary: Temporary, description: Json, report: Json) -> Node:
 
 
 def put(session: Session, values: ArrayLike, progress: Progress | None = None) -> Node:
+    interrupt()
     array = on_host(values)
     array = np.asarray(array, resolve(array.dtype), order="C")
     temporary = session.reserve()

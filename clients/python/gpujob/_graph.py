@@ -3,11 +3,11 @@
 Every recorded operation makes some of these objects, so they have slots and do little.
 """
 
-import functools
 import itertools
 import math
 import os
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextvars import ContextVar
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from operator import attrgetter
 from types import CodeType, FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary, ref
 
 import numpy as np
@@ -26,13 +26,13 @@ from gpujob._dtypes import DType
 from gpujob._session import Session, Temporary
 from gpujob._transport import Json
 
+if TYPE_CHECKING:
+    from gpujob._recorder import Log
+    from gpujob._replay import Replay
+
 Shape = tuple[int, ...]
 # A place in the user's program: its line is worked out only if there is an error.
 Origin = tuple[CodeType, int]
-# What must be the same in each iteration of a loop, and the offsets as the digits of one number.
-Outline = tuple[Hashable, int]
-# So many that no difference of places or offsets carries from one digit into the next.
-DIGIT_BITS = 64
 
 # The loop whose body this thread is recording, if any.
 current_loop: ContextVar[object | None] = ContextVar("current_loop", default=None)
@@ -47,6 +47,24 @@ SMALL = 1024
 LONG_PROGRAM = 200
 
 LIBRARIES = tuple(os.path.dirname(path) + os.sep for path in (__file__, np.__file__))
+
+
+class ThisThread(threading.local):
+    """What `_recorder` knows of a thread's calls."""
+
+    log: "Log | None" = None
+    replay: "Replay | None" = None
+    is_in_call = False
+
+
+this_thread = ThisThread()
+
+
+def interrupt() -> None:
+    """Says that this thread's calls up to now are not part of the same loop as the next."""
+    replay, this_thread.replay, this_thread.log = this_thread.replay, None, None
+    if replay:
+        replay.end()
 
 
 class Kind(Enum):
@@ -65,9 +83,6 @@ class Formula:
     template: str
     kind: Kind = Kind.ELEMENTWISE
     size: int = 1  # in operations and numbers
-    # If a 0-d array of some dtype could stand for its number: that template, dtype and number.
-    variant: tuple[str, DType, Any] | None = None
-    outline: Outline | None = None  # if it is known, and need not be read from the template
 
 
 @dataclass(slots=True)
@@ -112,21 +127,13 @@ def call_stack() -> list[int]:
     return offsets[::-1]
 
 
-@functools.lru_cache(64)
-def positions_in(code: CodeType) -> list[Hashable]:
-    return list(code.co_positions())
-
-
-def position_of(origin: Origin) -> Hashable:
-    """In the source text. The offset of a call moves once Python has specialised it."""
+def line_number(origin: Origin) -> int:
     code, offset = origin
-    return positions_in(code)[offset // 2]
+    return next(line for start, end, line in code.co_lines() if start <= offset < end) or 0
 
 
 def line_of(origin: Origin) -> str:
-    code, offset = origin
-    line = next(line for start, end, line in code.co_lines() if start <= offset < end)
-    return f"{code.co_filename}:{line}"
+    return f"{origin[0].co_filename}:{line_number(origin)}"
 
 
 def warn(message: str, category: type[Warning]) -> None:
@@ -203,6 +210,11 @@ def weight_of(source: Source) -> int:
 
 def total_weight(graph: Graph) -> int:
     return len(graph) + sum([x.weight - 1 for x in graph.values() if type(x) is Steps])
+
+
+def is_pick(source: Source) -> bool:
+    """Whether it is one of the results of its operand, whose name is the start of theirs."""
+    return type(source) is Formula and source.template.startswith("{}_")
 
 
 def is_stored(source: Source) -> bool:

@@ -10,8 +10,10 @@ from gpujob._graph import (
     Kind,
     Node,
     Recipe,
+    is_pick,
     is_stored,
     operands_of,
+    weight_of,
 )
 from gpujob._session import Session, Temporary
 
@@ -45,6 +47,11 @@ def glance(root: Node, most: int = SHALLOW) -> Graph:
     return seen
 
 
+def is_deep(near: Graph) -> bool:
+    """A loop is, however few its nodes."""
+    return len(near) > SHALLOW or any(map(is_pick, near.values()))
+
+
 def largest_stored(graph: Graph) -> int:
     return max((node.size for node, source in graph.items() if is_stored(source)), default=0)
 
@@ -75,8 +82,8 @@ def companions(graph: Graph, roots: Sequence[Node]) -> list[Node]:
     found = []
     for node in pending(roots[0].session)[-MAX_COMPANIONS:]:
         near = {} if node in roots else glance(node)
-        if any(other in graph and other.shape for other in near):
-            if len(near) > SHALLOW:
+        if any(x in graph and (x.shape or weight_of(near[x]) > SHALLOW) for x in near):
+            if is_deep(near):
                 found += anchors(node)
             elif not node.shape or node.size * SUMMARY_RATIO <= largest_stored(near):
                 found.append(node)
@@ -110,7 +117,7 @@ def overdue(session: Session) -> list[Node]:
     return [
         anchor
         for node, near in graphs.items()
-        if len(near) > SHALLOW or not pinned.isdisjoint(near)
+        if is_deep(near) or not pinned.isdisjoint(near)
         for anchor in anchors(node)
     ]
 

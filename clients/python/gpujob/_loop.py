@@ -16,6 +16,7 @@ from gpujob._graph import (
     Steps,
     Variable,
     current_loop,
+    interrupt,
     operands_of,
     walk,
 )
@@ -98,6 +99,7 @@ def prepare_loop(
 ) -> Submission[State]:
     if current_loop.get() is not None:
         raise RuntimeError("loops do not nest: write the inner one as a Python loop")
+    interrupt()
     first = unpack(session, state)
     loop = object()
     names = [f"_state{i}" for i in range(len(first))]

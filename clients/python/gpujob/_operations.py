@@ -19,7 +19,6 @@ from gpujob._session import Session
 from gpujob._transport import Json
 
 Operand = Node | Number | np.generic
-Variant = tuple[str, DType]
 Axes = SupportsIndex | Sequence[SupportsIndex]
 
 # Beyond any array's extent, and within the daemon's integers.
@@ -28,9 +27,6 @@ MAX_RANK = 8
 MAX_PIECES = 24
 MAX_SIGNATURES = 4096
 ROUNDINGS = {np.floor, np.ceil, np.trunc}
-# These give the same bits for a number as for a 0-d array, so in a loop the number may vary.
-VARIABLE = {np.add, np.subtract, np.multiply, np.divide, np.minimum, np.maximum, np.equal}
-VARIABLE |= {np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal}
 # The daemon composes a function of complex numbers from many real ones, unless it is one of these.
 PLAIN = {np.add, np.subtract, np.multiply, np.negative, np.conjugate, np.real, np.imag, np.where}
 PLAIN |= {np.absolute, np.square, np.equal, np.not_equal}
@@ -38,7 +34,7 @@ COMPLEX_SIZE = 16
 ELEMENTWISE = Kind.ELEMENTWISE  # looking up an enum's member is slow
 
 # The dtype, shape and size of each elementwise operation that has been seen, by its operands'.
-signatures: dict[Hashable, tuple[DType, Shape, int, Variant | None]] = {}
+signatures: dict[Hashable, tuple[DType, Shape, int]] = {}
 
 
 @contextmanager
@@ -108,7 +104,7 @@ def width_of(integer: int) -> int:
 
 
 def elementwise(function: Callable[..., Any], *operands: Operand, name: str = "") -> Node:
-    nodes, texts, number = [], [], None
+    nodes, texts = [], []
     key: list[object] = [function]
     for operand in operands:
         if isinstance(operand, Node):
@@ -116,7 +112,7 @@ def elementwise(function: Callable[..., Any], *operands: Operand, name: str = ""
             texts.append("{}")
             key += operand.dtype, operand.shape
         else:
-            texts.append(literal(number := operand))
+            texts.append(literal(operand))
             key.append(width_of(operand) if type(operand) is int else type(operand))
     if (signature := signatures.get(seen := tuple(key))) is None:
         if len(signatures) > MAX_SIGNATURES:
@@ -127,14 +123,13 @@ def elementwise(function: Callable[..., Any], *operands: Operand, name: str = ""
         is_complex = any(getattr(x, "dtype", dtype).kind == "c" for x in operands)
         size = COMPLEX_SIZE if is_complex and function not in PLAIN else 1
         size += len(operands) - len(nodes)
-        signature = signatures[seen] = dtype, shape, size, variant_of(function, operands)
-    dtype, shape, size, variant = signature
+        signature = signatures[seen] = dtype, shape, size
+    dtype, shape, size = signature
     if function in ROUNDINGS:
         # NumPy 2.0 makes floats of integers here, unlike its successors and the daemon.
         nodes = [cast(node, dtype) for node in nodes]
     template = f"{name or function.__name__}({','.join(texts)})"
-    varying, outline = variant and (*variant, number), (variant or template, 0)
-    return derive(dtype, shape, Formula(nodes, template, ELEMENTWISE, size, varying, outline))
+    return derive(dtype, shape, Formula(nodes, template, ELEMENTWISE, size))
 
 
 def with_complex_typed(function: Callable[..., Any], operands: list[Operand]) -> list[Operand]:
@@ -143,20 +138,6 @@ def with_complex_typed(function: Callable[..., Any], operands: list[Operand]) ->
         lambda *samples: np.asarray(sum(samples)), *operands[function is np.where :], 1j
     )
     return [dtype.type(x) if type(x) is complex else x for x in operands]
-
-
-def variant_of(function: Callable[..., Any], operands: Sequence[Any]) -> Variant | None:
-    if function not in VARIABLE or all(isinstance(operand, Node) for operand in operands):
-        return None
-    is_first = isinstance(operands[0], Node)
-    node, number = operands if is_first else operands[::-1]
-    is_plain = name_of(node.dtype) in ("float32", "float64", "int64")
-    if not is_plain or (type(number) is int and abs(width_of(number)) > 53):
-        return None
-    if isinstance(number, np.generic) and number.dtype.kind not in "fi":
-        return None
-    places = "{0},{1}" if is_first else "{1},{0}"
-    return f"{function.__name__}({places})", np.result_type(node.dtype, number)
 
 
 def cast(a: Node, dtype: DType) -> Node:
@@ -254,7 +235,9 @@ def histogram(a: Node, edges: Node) -> Node:
     def write(out: str, values: str, bins: str) -> list[Json]:
         return [{"op": "histogram", "a": values, "bins": bins, "out": out}]
 
-    return derive(np.dtype("int64"), (edges.size - 1,), Steps([a, edges], write))
+    return derive(
+        np.dtype("int64"), (edges.size - 1,), Steps([a, edges], write, wording="histogram")
+    )
 
 
 def roll(a: Node, shift: Axes, axis: Axes | None) -> Node:

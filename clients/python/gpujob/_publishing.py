@@ -15,7 +15,7 @@ import numpy as np
 from gpujob._array import Array, node_of, wrap
 from gpujob._dtypes import DType, is_float, on_host, resolve
 from gpujob._functions import LONGEST_CALL_S, Function, target_of
-from gpujob._graph import Formula, Node, Source, Variable, current_loop, walk
+from gpujob._graph import Formula, Node, Source, Variable, current_loop, interrupt, walk
 from gpujob._job import encode, to_json
 from gpujob._plan import Plan, assignment
 from gpujob._session import Session, Temporary, making_in
@@ -62,6 +62,7 @@ def source_of(node: Node) -> Source:
 def record(
     session: Session, function: Callable[..., Any], inputs: Sequence[Input], sizes: Sizes
 ) -> Json:
+    interrupt()
     recording = object()
     token = current_loop.set(recording)
     try:

@@ -1,136 +1,207 @@
-"""Puts a loop in place of each stretch of a graph that repeats."""
+"""Turns iterations of a Python loop into one loop of a job.
 
-from collections.abc import Collection, Sequence, Set
-from itertools import chain, islice
-from typing import Any, cast
+An iteration is recorded with a variable in each cell that changes. If its subscripts move, so is
+the last one, and the two recordings give each offset as a function of the counter.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from gpujob import _array
+from gpujob._cell import Cell
 from gpujob._dtypes import resolve
-from gpujob._graph import Formula, Graph, Kind, Node, Source, Steps, Variable, operands_of
+from gpujob._evaluate import ELEMENTS_PER_WEIGHT, MAX_JOB_WEIGHT, OWN_FAULTS
+from gpujob._graph import (
+    Formula,
+    Graph,
+    Kind,
+    Node,
+    Source,
+    Steps,
+    Variable,
+    current_loop,
+    operands_of,
+    serials,
+    total_weight,
+    walk,
+)
 from gpujob._keeping import wide_part
 from gpujob._plan import LoopStep, Plan, assignment, giving
-from gpujob._repeats import LEAST_NODES, OFFSET, Repeat, Trace, offsets_of
+from gpujob._session import MAX_BACKLOG, Session
 from gpujob._transport import Json
 
+Arrays = dict[int, Any]  # by place
+# Takes an iteration's number, the outer and the carried arrays, and each table's number.
+Iterate = Callable[[int, Arrays, list[Any], Iterator[Any]], list[Any]]
+
 COUNTER = "_k"
-# The daemon allows a program no more. The repeats beyond them are sent step by step.
-MAX_LOOPS = 64
+# So that a job stays within the daemon's 64 loops.
+LEAST_WEIGHT = MAX_JOB_WEIGHT // 64
 # The daemon checks and places an offset that follows the counter with this many operations or so.
 OFFSET_SIZE = 8
+# An index, or the start and stop of a slice that has all three parts.
+OFFSET = re.compile(r"((?<=[\[,])\d+(?=[,\]]|:\d+:-?\d)|(?<=\d:)\d+(?=:-?\d))")
+OUTSIDE = Variable("")
 
 
-def rolled(graph: Graph, roots: Collection[Node]) -> Graph:
-    """A graph that computes the same. Of each loop's nodes, it has only the last carried ones."""
-    if len(graph) < LEAST_NODES:
-        return graph
-    replacements: dict[Node, Graph | None] = {}
-    for repeat in islice(Trace(graph, roots).repeats(), MAX_LOOPS):
-        replacements |= dict.fromkeys(chain(*repeat.iterations))
-        replacements[repeat.iterations[-1][-1]] = Loop(graph, repeat, replacements.keys()).graph()
-    result: Graph = {}
-    for node, source in graph.items():
-        if node not in replacements:
-            result[node] = source
-        elif replacement := replacements[node]:
-            result |= replacement
-    return result
+class NoLoopError(Exception):
+    """The iterations differ in a way that the daemon's loops cannot say."""
 
 
-class Loop:
-    """Its body is the second iteration's nodes, so the first's stand for the carried values."""
+class Trace:
+    """Each iteration reads the same `outer` arrays, and the `carried` ones that the last made."""
 
-    def __init__(self, graph: Graph, repeat: Repeat, replaced: Set[Node]) -> None:
-        self._repeat = repeat
-        self._session = repeat.iterations[0][0].session
-        self._tables: dict[Node, Any] = {}  # each has a number for each iteration
-        self._picks: Graph = {}  # of those
-        columns = zip(*repeat.iterations, strict=True)
-        self._body = {
-            nodes[1]: self._in_general([*map(graph.__getitem__, nodes)]) for nodes in columns
+    def __init__(self, session: Session, outer: Arrays, carried: list[Any], since: int) -> None:
+        self._session, self._outer, self._carried = session, outer, carried
+        self._serial = next(serials)
+        cells = [x._cell for x in outer.values() if x._cell.written > since]
+        self._entries = {
+            cell: self._variable(cell.dtype, cell.layout.shape)
+            for cell in [*cells, *(x._cell for x in carried)]
         }
-        self._entries, self._exits, self._lasts = (
-            [repeat.iterations[k][i] for i in repeat.carried] for k in (0, 1, -1)
-        )
+        self._replaced: set[Cell] = set()  # by a new one in each iteration
+        self.writes_to_carried = False
 
-        def outside() -> Graph:
-            inner = {*self._body, *self._entries, *self._tables, *self._picks}
-            read = (node for source in self._body.values() for node in operands_of(source))
-            return {node: graph[node] for node in read if node not in inner}
+    def record(self, iterate: Iterate, count: int, tables: list[NDArray[Any]], moves: bool) -> None:
+        """Each table has a number for each iteration."""
+        self._count = count
+        self._tables = {self._variable(table.dtype, table.shape): table for table in tables}
+        backlog, token = self._session.backlog, current_loop.set(self._serial)
+        try:
+            self._exits, self._body = self._record(iterate, 0)
+            if moves:
+                self._generalize(*self._record(iterate, self._count - 1))
+        except (RuntimeError, *OWN_FAULTS) as error:
+            raise NoLoopError from error
+        finally:
+            current_loop.reset(token)
+            self._session.backlog = backlog
+        numbers = self._count * len(self._tables)
+        self._weight = total_weight(self._body) + numbers // ELEMENTS_PER_WEIGHT
+        if self._weight > MAX_BACKLOG:
+            raise NoLoopError
 
-        # What does not vary is stored beforehand, unless it is too wide to be.
-        for node in outside():
-            if replaced.isdisjoint(wide := wide_part(node)):
-                self._body |= wide
-        self._body = dict(sorted(self._body.items(), key=lambda item: item[0].serial))
-        outer = outside()
-        self._constants: Graph = {x: y for x, y in outer.items() if isinstance(y, np.generic)}
-        self._invariants = [node for node in outer if node not in self._constants]
+    def commit(self) -> list[Any]:
+        """Points the cells at the loop's results, and returns the carried arrays as they end."""
+        if not self._entries:
+            return []
+        session, origin = self._session, self._exits[0].origin
+        starts = [cell.read(cell.layout) for cell in self._entries]
+        recipe = self._recipe(starts)
+        # The loop's own node has no value: its name is only the start of its results' names.
+        loop = Node(session, resolve(bool), (), recipe, None, origin)
+        ends = {
+            cell: Node(session, x.dtype, x.shape, Formula([loop], f"{{}}_c{i}", Kind.CHECKED))
+            for i, (cell, x) in enumerate(self._entries.items())
+        }
+        # Nothing may be sent ahead until all the cells have their results.
+        backlog, session.backlog = session.backlog + recipe.weight, 0
+        cells = {cell: cell.like(ends[cell]) for cell in self._replaced}
+        for cell in ends.keys() - cells.keys():
+            cell.point_at(ends[cell])
+        session.backlog = backlog
+        return [x._through(cells.get(x._cell, x._cell)) for x in self._carried]
 
-    def graph(self) -> Graph:
-        """The loop's own node has no value: its name is only the start of the carried ones'."""
-        steps = Steps([*self._repeat.starts, *self._invariants], self._write)
-        loop = Node(self._session, resolve(bool), (), steps, origin=self._exits[0].origin)
-        lasts = {x: Formula([loop], f"{{}}_c{i}", Kind.VIEW) for i, x in enumerate(self._lasts)}
-        return {loop: steps, **lasts}
+    def _variable(self, dtype: Any, shape: tuple[int, ...]) -> Node:
+        return Node(self._session, dtype, shape, Variable(""), self._serial)
 
-    def _in_general(self, sources: Sequence[Source]) -> Source:
-        """A source for what one operation does in iteration number COUNTER."""
-        first, second = sources[:2]
-        if isinstance(second, np.generic):
-            numbers = np.array(sources)
-            is_constant = numbers.tobytes() == second.tobytes() * len(sources)
-            return second if is_constant else self._pick(numbers).source
-        if not isinstance(second, Formula):
-            return second
-        assert isinstance(first, Formula)
-        formulas = cast(Sequence[Formula], sources)
-        # Offsets move evenly, so the first two show whether they do.
-        if len({x.template for x in (formulas if second.variant else formulas[:2])}) < 2:
-            return second
-        if second.variant:
-            with np.errstate(over="ignore"):
-                numbers = np.array([x.variant[2] for x in formulas if x.variant], second.variant[1])
-            picked = self._pick(numbers)
-            self._picks[picked] = picked.source
-            return Formula([*second.operands, picked], second.variant[0])
-        texts, starts = OFFSET.split(first.template), offsets_of(first.template)
-        steps = [b - a for a, b in zip(starts, offsets_of(second.template), strict=True)]
-        offsets = [
-            f"{a}{n:+}*{COUNTER}" if n else str(a) for a, n in zip(starts, steps, strict=True)
-        ]
-        template = "".join(chain(*zip(texts, [*offsets, ""], strict=True)))
-        return Formula(
-            second.operands,
-            template,
-            second.kind,
-            second.size + OFFSET_SIZE * sum(map(bool, steps)),
-        )
+    def _pick(self, table: Node) -> Any:
+        formula = Formula([table], f"{{}}[{COUNTER}]", Kind.VIEW, OFFSET_SIZE)
+        return _array.wrap(Node(self._session, table.dtype, (), formula, self._serial))
 
-    def _pick(self, numbers: Any) -> Node:
-        table = Node(self._session, numbers.dtype, numbers.shape, Variable(""))
-        self._tables[table] = numbers
-        return Node(
-            self._session,
-            numbers.dtype,
-            (),
-            Formula([table], f"{{}}[{COUNTER}]", Kind.VIEW, OFFSET_SIZE),
-        )
+    def _record(self, iterate: Iterate, iteration: int) -> tuple[list[Node], Graph]:
+        twins = {cell: cell.like(entry) for cell, entry in self._entries.items()}
 
-    def _write(self, prefix: str, *operands: str) -> list[Json]:
-        carries = [f"{prefix}_c{i}" for i in range(len(self._entries))]
-        tables = [f"{prefix}_n{i}" for i in range(len(self._tables))]
-        outside = zip(
-            [*self._entries, *self._tables, *self._invariants],
-            [*carries, *tables, *operands[len(carries) :]],
-            strict=True,
-        )
-        graph: Graph = {node: Variable(name) for node, name in outside}
-        plan = Plan(
-            graph | self._constants | self._picks | self._body, self._exits, prefix, carries
-        )
-        plan.write_iteration(dict(zip(carries, self._exits, strict=True)))
-        loop = LoopStep(steps=plan.steps, iterations=len(self._repeat.iterations), counter=COUNTER)
-        loop.origins = plan.origins
-        starts = map(assignment, carries, operands)
-        return [*starts, *map(giving, tables, self._tables.values()), loop]
+        def twin(array: Any) -> Any:
+            return array._through(twins[array._cell]) if array._cell in twins else array
+
+        outer = {place: twin(array) for place, array in self._outer.items()}
+        ends = iterate(iteration, outer, [*map(twin, self._carried)], map(self._pick, self._tables))
+        heirs = {x._cell: twins[x._cell] for x in self._outer.values() if x._cell in twins}
+        for old, new in zip(self._carried, ends, strict=True):
+            is_alike = type(new) is type(old) and new._view.is_same_as(old._view)
+            if not is_alike or heirs.setdefault(old._cell, new._cell) is not new._cell:
+                raise NoLoopError
+        for cell, heir in heirs.items():
+            if heir is not twins[cell]:
+                is_new = type(heir) is Cell and heir.loop is self._serial
+                is_alike = heir.dtype == cell.dtype and heir.layout.is_same_as(cell.layout)
+                if not (is_new and is_alike) or heir in twins.values():
+                    raise NoLoopError
+                self._replaced.add(cell)
+                self.writes_to_carried |= bool(twins[cell].written)
+        if len(set(heirs.values())) < len(heirs):
+            raise NoLoopError
+        exits = [heirs[cell].read(heirs[cell].layout) for cell in self._entries]
+        return exits, walk(exits, lambda x: x.source if x.serial > self._serial else OUTSIDE)
+
+    def _generalize(self, exits: list[Node], last: Graph) -> None:
+        """Makes the body's offsets lead from the first iteration's to the last's."""
+        if len(last) != len(self._body):
+            raise NoLoopError
+        pairs = dict(zip(self._body, last, strict=True))
+        for a, b in pairs.items():
+            x, y = self._body[a], last[b]
+            is_alike = type(x) is type(y) and (a.dtype, a.shape) == (b.dtype, b.shape)
+            if not is_alike or [pairs[z] for z in operands_of(x)] != [*operands_of(y)]:
+                raise NoLoopError
+            if a is not b:
+                self._body[a] = self._in_general(x, y)
+        if [pairs[x] for x in self._exits] != exits:
+            raise NoLoopError
+
+    def _in_general(self, first: Source, last: Any) -> Source:
+        if isinstance(first, Formula) and first.template != last.template:
+            parts, others = OFFSET.split(first.template), OFFSET.split(last.template)
+            if parts[::2] != others[::2] or not first.template.startswith(("[", "{}[")):
+                raise NoLoopError
+            size = first.size
+            for i in range(1, len(parts), 2):
+                change, rest = divmod(int(others[i]) - int(parts[i]), self._count - 1)
+                if rest:
+                    raise NoLoopError
+                if change:
+                    parts[i], size = f"{parts[i]}{change:+}*{COUNTER}", size + OFFSET_SIZE
+            return Formula(first.operands, "".join(parts), first.kind, size)
+        if isinstance(first, Steps) and first.wording is not None:
+            is_same = first.wording == last.wording
+        else:
+            is_same = isinstance(first, Formula) or (
+                isinstance(first, np.generic) and first.tobytes() == last.tobytes()
+            )
+        if not is_same:
+            raise NoLoopError
+        return first
+
+    def _recipe(self, starts: list[Node]) -> Steps:
+        body = self._body
+        # What does not vary is stored beforehand, unless it is a number or is too wide to be.
+        for node in [node for node, source in body.items() if source is OUTSIDE]:
+            wide = wide_part(node)
+            body |= dict.fromkeys(chain(*map(operands_of, wide.values())), OUTSIDE) | wide
+        for node in body:
+            if isinstance(source := node.source, np.generic):
+                body[node] = source
+        body = dict(sorted(body.items(), key=lambda item: item[0].serial))
+        invariants = [node for node, source in body.items() if source is OUTSIDE]
+        entries, exits, count = list(self._entries.values()), self._exits, self._count
+        tables = self._tables
+
+        def write(prefix: str, *operands: str) -> list[Json]:
+            carries = [f"{prefix}_c{i}" for i in range(len(entries))]
+            columns = [f"{prefix}_n{i}" for i in range(len(tables))]
+            names = map(Variable, [*carries, *columns, *operands[len(carries) :]])
+            graph = body | dict(zip([*entries, *tables, *invariants], names, strict=True))
+            plan = Plan(graph, exits, prefix, carries)
+            plan.write_iteration(dict(zip(carries, exits, strict=True)))
+            loop = LoopStep(steps=plan.steps, iterations=count, counter=COUNTER)
+            loop.origins = plan.origins
+            setup = [*map(assignment, carries, operands), *map(giving, columns, tables.values())]
+            return [*setup, loop] if plan.steps else setup
+
+        return Steps([*starts, *invariants], write, weight=max(self._weight, LEAST_WEIGHT))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpujob import _operations as operations
-from gpujob._graph import DIGIT_BITS, Outline, Shape
+from gpujob._graph import Shape
 from gpujob._view import WHOLE, View, arrangement, window
 
 
@@ -16,8 +16,6 @@ from gpujob._view import WHOLE, View, arrangement, window
 class Shortcut:
     template: str
     region: str  # empty unless one subscript gives its very shape
-    outline: Outline | None
-    region_outline: Outline | None
 
 
 @functools.lru_cache(4096)
@@ -26,52 +24,33 @@ def shortcut(view: View, layout: View) -> Shortcut | None:
     second = "" if len(view.long_axes) == len(shape) else widener(shape, view.strides)
     if second is None or 0 in shape:
         return None
-    if view.cut and view.cut[0] is layout and (found := as_cut(layout.shape, view.cut[1])):
-        first, form, digits = found
-    elif (place := window(view, layout)) and list(place.order) == sorted(place.order):
-        first, form, digits = f"[{','.join(map(text_of, place.items))}]", "", 0
-    else:
-        return None
+    first = as_cut(layout.shape, view.cut[1]) if view.cut and view.cut[0] is layout else None
+    if first is None:
+        if not (place := window(view, layout)) or list(place.order) != sorted(place.order):
+            return None
+        first = f"[{','.join(map(text_of, place.items))}]"
     if view.hollow.size == layout.hollow.size and not view.offset:
         if shape == layout.shape:
             return None  # it is all of the array, and needs no subscript
         if len(layout.long_axes) == len(layout.shape):
-            first = form = ""
-    template, region = f"{{}}{first}{second}", "" if second else first
-    if not form:
-        return Shortcut(template, region, None, None)
-    return Shortcut(template, region, (f"{{}}{form}{second}", digits), (form, digits))
+            first = ""
+    return Shortcut(f"{{}}{first}{second}", "" if second else first)
 
 
-def as_cut(extents: Shape, given: tuple[Any, ...]) -> tuple[str, str, int] | None:
-    """The text and outline of a subscript that is known to be valid, if it runs forward."""
+def as_cut(extents: Shape, given: tuple[Any, ...]) -> str | None:
+    """The text of a subscript that is known to be valid, if it runs forward."""
     if None in given:
         given = tuple([item for item in given if item is not None])
-    text, form, digits = "", "", 0
+    text = ""
     for axis, extent in enumerate(extents):
         item = given[axis] if axis < len(given) else WHOLE
         if type(item) is int:
-            start = item % extent
-            text, form = f"{text},{start}", form + "#"
-        elif run := along(extent, item):
-            start, part, length = run
-            text, form = f"{text},{part}", form + length
-        else:
-            return None
-        digits = (digits << DIGIT_BITS) + start
-    return f"[{text[1:]}]", form, digits
-
-
-@functools.lru_cache(4096)
-def along(extent: int, bounds: tuple[Any, ...]) -> tuple[int, str, str] | None:
-    """A slice's start, its plainest text, and what stays of that as it moves."""
-    run = range(*slice(*bounds).indices(extent))
-    if run.step < 0:
-        return None
-    if len(run) == 1:
-        return run.start, str(run.start), "#"
-    item = slice(run.start, run[-1] + 1, run.step)
-    return run.start, text_of(item), f"({len(run)}:{run.step})"
+            text = f"{text},{item % extent}"
+        elif run := range(*slice(*item).indices(extent)):
+            if run.step < 0:
+                return None
+            text += f",{run.start}:{run[-1] + 1}:{run.step}" if len(run) > 1 else f",{run.start}"
+    return f"[{text[1:]}]"
 
 
 def text_of(item: int | slice) -> str:

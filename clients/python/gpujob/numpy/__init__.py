@@ -12,11 +12,13 @@ from gpujob.numpy import fft as fft
 from gpujob.numpy import lib as lib
 from gpujob.numpy import linalg as linalg
 from gpujob.numpy import random as random
+from gpujob.numpy._common import make_replayable as _make_replayable
 from gpujob.numpy._common import refuser as _refuser
 from gpujob.numpy._complex import *  # noqa: F403
 from gpujob.numpy._creation import *  # noqa: F403
 from gpujob.numpy._delegated import FUNCTIONS as _FUNCTIONS
 from gpujob.numpy._host import *  # noqa: F403
+from gpujob.numpy._host import __all__ as _HOST
 from gpujob.numpy._joining import *  # noqa: F403
 from gpujob.numpy._math import *  # noqa: F403
 from gpujob.numpy._reductions import *  # noqa: F403
@@ -40,4 +42,5 @@ _SHARED = """
 ndarray = _Array
 globals().update({name: getattr(_numpy, name) for name in _SHARED.split()} | _UFUNCS | _FUNCTIONS)
 globals().update({name: _taking_device(globals()[name]) for name in _TAKE_DEVICES.split()})
+_make_replayable(globals(), but=_HOST)
 __getattr__ = _refuser(_numpy, "numpy")

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from types import FunctionType
 from typing import Any
 
 from gpujob import errors
@@ -12,6 +13,7 @@ from gpujob._client import connect
 from gpujob._dtypes import holds
 from gpujob._evaluate import settle_all
 from gpujob._graph import current_loop
+from gpujob._recorder import replayable
 from gpujob._session import Session, enclosing
 
 _defaults: dict[int, Session] = {}  # by process, since a client does not survive a fork
@@ -22,7 +24,7 @@ def session_for(*values: Any) -> Session:
     """That of the first array among them, else of the enclosing `with`, else the default."""
     for value in values:
         if holds(value, Array):
-            return value._cell.session if isinstance(value, Array) else session_for(*value)
+            return value._session if isinstance(value, Array) else session_for(*value)
     if sessions := enclosing.get():
         return sessions[-1]
     with _connecting:
@@ -56,6 +58,13 @@ def run(name: str, count: int, operands: dict[str, Any], **settings: Any) -> lis
     if not is_recording():
         settle_all(nodes)
     return list(map(wrap, nodes))
+
+
+def make_replayable(names: dict[str, Any], but: Collection[str] = ()) -> None:
+    """Of a module's public functions."""
+    for name, value in names.items():
+        if isinstance(value, FunctionType) and not (name.startswith("_") or name in but):
+            names[name] = replayable(value)
 
 
 def refuser(original: object, path: str) -> Callable[[str], Any]:

@@ -8,15 +8,20 @@ import weakref
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
 
 from gpujob._array import Array, new_array
 from gpujob._dtypes import DType
 from gpujob._evaluate import OWN_FAULTS
-from gpujob._graph import Formula, Node, is_stored
+from gpujob._graph import Formula, Node, Shape, is_stored
 from gpujob._indexing import Selection
+from gpujob._operations import Axes
+from gpujob._recorder import replayable
+from gpujob._repeats import variable
+from gpujob._replay import Promised
+from gpujob._session import Session
 
 # Each keeps a whole array in memory, so beyond so many the oldest is counted.
 MAX_UNCOUNTED = 8
@@ -34,12 +39,26 @@ ARITHMETIC = "add sub mul truediv floordiv mod pow and or xor lshift rshift"
 class Selected(Array):
     """It becomes an ordinary Array when its cell or its view is first asked for."""
 
-    _whole: Array
-    _mask: Array
+    _whole = cast(Array, Promised())
+    _mask = cast(Array, Promised())
+    _is_scalar = False
 
     @property
     def dtype(self) -> DType:
-        return self._whole.dtype
+        return (self._step or self._whole).dtype
+
+    @property
+    def shape(self) -> Shape:
+        return self._view.shape
+
+    @shape.setter
+    def shape(self, shape: Axes) -> None:
+        self._fill("_view")
+        self.shape = shape
+
+    @property
+    def _session(self) -> Session:
+        return super()._session if self._step else self._whole._session
 
     @property
     def ndim(self) -> int:
@@ -62,22 +81,28 @@ class Selected(Array):
         counted._cell.loop = whole._cell.loop
         with whole._cell.session.writing:
             if type(self) is Selected:
-                self._cell, self._view = counted._cell, counted._view
+                self._cell, self._view, self._is_scalar = counted._cell, counted._view, False
                 self.__class__ = Array  # type: ignore[assignment]
                 del self._whole, self._mask
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            if name not in ("_cell", "_view"):
-                return object.__getattribute__(self, name)
+    def _fill(self, name: str) -> None:
+        super()._fill(name)
+        if name in ("_cell", "_view") and type(self) is Selected:
             self._count()
-            return getattr(self, name)
+
+    def _become(self, other: Array) -> None:
+        if type(other) is not Selected:
+            super()._become(other)
+            self.__class__ = Array  # type: ignore[assignment]
+            return
+        # The promise takes its place among the uncounted.
+        uncounted.set([x for x in uncounted.get() if x() is not other])
+        select(other._whole, other._mask, self)._step = None
 
 
-def select(whole: Array, mask: Array) -> Array:
+def select(whole: Array, mask: Array, blank: Selected | None = None) -> Array:
     """Both have one shape, and nothing else can write to them."""
-    result = object.__new__(Selected)
+    result = object.__new__(Selected) if blank is None else blank
     result._whole, result._mask = whole, mask
     if whole._node.loop is None and mask._node.loop is None:
         waiting = [x for reference in uncounted.get() if type(x := reference()) is Selected]
@@ -134,7 +159,7 @@ def elementwise(name: str) -> Callable[..., Any]:
         result = on_wholes(ordinary, operands)
         return ordinary(*operands) if result is None else result
 
-    return method
+    return replayable(method, numbers_vary=getattr(ordinary, "__wrapped__", None) in variable)
 
 
 def in_place(name: str) -> Callable[..., Any]:
@@ -143,7 +168,7 @@ def in_place(name: str) -> Callable[..., Any]:
     def method(self: Selected, other: Any) -> Any:
         return ordinary(self, other) if on_wholes(ordinary, (self, other)) is None else self
 
-    return method
+    return replayable(method, numbers_vary=getattr(ordinary, "__wrapped__", None) in variable)
 
 
 for _name in [*f"{UNARY} {COMPARISONS}".split(), *ARITHMETIC.split()]:

@@ -11,6 +11,8 @@ from gpujob import errors
 from gpujob._array import Array, apply, deliver, parse
 from gpujob._dtypes import DType, resolve
 from gpujob._indexing import Selection, is_picker
+from gpujob._operators import VARIABLE
+from gpujob._recorder import replayable
 from gpujob.numpy import _reductions as reductions
 from gpujob.numpy._common import arrays, session_for
 from gpujob.numpy._creation import asarray
@@ -57,11 +59,21 @@ class Ufunc:
     def __init__(self, original: np.ufunc) -> None:
         self._original = original
         self.__name__, self.nin, self.nout = original.__name__, original.nin, original.nout
+        self._replayable = replayable(self._call, numbers_vary=original in VARIABLE)
+        for name in "reduce", "accumulate", "at":
+            setattr(self, name, replayable(getattr(self, name)))
 
     def __repr__(self) -> str:
         return f"<gpujob ufunc {self.__name__!r}>"
 
-    def __call__(
+    def __call__(self, *operands: Any, **options: Any) -> Any:
+        if type(out := options.get("out")) is tuple:
+            (options["out"],) = out
+        # Work on plain numbers, as in `np.sqrt(2)`, does not break a loop.
+        is_ours = options or Array in map(type, operands) or not all(map(np.isscalar, operands))
+        return (self._replayable if is_ours else self._call)(*operands, **options)
+
+    def _call(
         self,
         *operands: Any,
         out: Any = None,

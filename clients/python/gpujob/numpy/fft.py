@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpujob._array import Array
-from gpujob.numpy._common import named, refuser
+from gpujob.numpy._common import make_replayable, named, refuser
 from gpujob.numpy._creation import asarray, iota
 from gpujob.numpy._delegated import delegated
 from gpujob.numpy._standard import taking_device
@@ -58,4 +58,5 @@ def rfftfreq(n: int, d: Any = 1.0, *, dtype: DTypeLike | None = None) -> Array:
     return asarray(spacing(n, d) * iota(n // 2 + 1, d), dtype)
 
 
+make_replayable(globals(), but=globals().keys() - __all__)
 __getattr__ = refuser(np.fft, "numpy.fft")

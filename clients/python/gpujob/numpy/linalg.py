@@ -13,7 +13,7 @@ from gpujob import errors
 from gpujob._array import Array, deliver
 from gpujob._operations import Axes
 from gpujob.numpy import _math, _reductions, _solvers, _views
-from gpujob.numpy._common import arrays, as_array, refuser
+from gpujob.numpy._common import arrays, as_array, make_replayable, refuser
 from gpujob.numpy._delegated import FUNCTIONS, call, delegated, vecdot
 from gpujob.numpy._math import tensordot
 from gpujob.numpy._solvers import *  # noqa: F403
@@ -87,4 +87,5 @@ def multi_dot(factors: Sequence[ArrayLike], /, *, out: Any = None) -> Any:
     return deliver(product(0, len(given)), out)
 
 
+make_replayable(globals(), but=globals().keys() - __all__)
 __getattr__ = refuser(np.linalg, "numpy.linalg")

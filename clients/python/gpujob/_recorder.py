@@ -1,0 +1,170 @@
+"""Watches each thread's calls on arrays, and hands them to a `Replay` once they repeat."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from gpujob import _array
+from gpujob._graph import caller, current_loop, interrupt, serials, this_thread
+from gpujob._keys import ARRAY, KEYWORDS, SETTING, Key, NoKeyError, Seen, describe
+from gpujob._repeats import Call, Period, periods, variable
+from gpujob._replay import MISS, Replay
+from gpujob._session import enclosing
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# So many calls must have repeated, at first.
+LEAST_CALLS = 12
+# A replay of fewer does not pay, and may be part of a longer period.
+LEAST_REPLAYED = 96
+# If so many have not repeated, the next go unwatched.
+MAX_CALLS = 2048
+UNWATCHED_CALLS = 8192
+
+first_places = itertools.count(1 << 48, 1 << 48)
+
+
+class Log:
+    """The latest calls of one thread, since it last needed a value."""
+
+    def __init__(self) -> None:
+        self.seen: Seen = {}
+        self.unwatched = 0
+        self._calls: list[Call] = []
+        self._place = next(first_places)  # of the next call
+        self._least = self._due = LEAST_CALLS
+
+    def clear(self) -> None:
+        self._calls, self.seen, self._due = [], {}, self._least
+
+    def resume(self, replay: Replay) -> None:
+        least = 2 * len(replay.steps)  # it may be an inner loop, which will soon begin again
+        if replay.place - self._place < LEAST_REPLAYED:
+            least = min(2 * max(self._least, least), MAX_CALLS // 2)
+        self._least = self._due = least
+        self._place = replay.place
+
+    def add(self, key: Key, arguments: tuple[Any, ...], result: Any, serial: int) -> None:
+        made = returned = None
+        if isinstance(result, _array.Array) and result._place is None:
+            made, result._place = result, self._place
+        elif result is not None:
+            returned = next((i for i, x in enumerate(arguments) if x is result), None)
+            if returned is None:
+                return self.clear()
+        if made is not None:
+            describe([made], [], self.seen)
+        self._calls.append(Call(key, made, returned, caller(2), serial))
+        self._place += 1
+        if len(self._calls) >= self._due:
+            self._look()
+
+    def _look(self) -> None:
+        calls = self._calls
+        self._due = len(calls) + 1 + len(calls) // 4
+        for length in periods(calls, self._least):
+            if period := Period.of(calls, length, self._least, self._place, self.seen):
+                if period.phase:
+                    self._due = len(calls) + period.phase
+                elif replay := Replay.of(period, self.seen):
+                    this_thread.replay = replay
+                    self.clear()
+                return
+        if len(calls) > MAX_CALLS:
+            self.clear()
+            self.unwatched = UNWATCHED_CALLS
+
+
+def record(function: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
+    """Makes a call that no replay has taken."""
+    thread = this_thread
+    if thread.is_in_call or current_loop.get() is not None:
+        return function(*arguments, **options)
+    log = thread.log = thread.log or Log()
+    if replay := thread.replay:
+        thread.replay = None
+        log.resume(replay)
+        replay.end()
+    key = None
+    if log.unwatched:
+        log.unwatched -= 1
+    elif not (key := key_of(function, arguments, options, log.seen)):
+        log.clear()
+    serial = next(serials)
+    try:
+        thread.is_in_call = True
+        result = function(*arguments, **options)
+    except BaseException:
+        interrupt()
+        raise
+    finally:
+        thread.is_in_call = False
+    if key and thread.log is log:
+        log.add(key, (*arguments, *options.values()), result, serial)
+    return result
+
+
+def key_of(
+    function: Callable[..., Any], arguments: Any, options: dict[str, Any], seen: Seen | None
+) -> Key | None:
+    key: list[Any] = [function]
+    try:
+        describe(arguments, key, seen)
+        if options:
+            key += KEYWORDS, tuple(options)
+            describe(options.values(), key, seen)
+    except NoKeyError:
+        return None
+    if len(key) < 2 or (key[1] is not ARRAY and ARRAY not in key[1::2]):
+        key += SETTING, enclosing.get()  # which says where a new array goes
+    return tuple(key)
+
+
+def replayable(function: Function, *, numbers_vary: bool = False) -> Function:
+    """For a function whose only effects are on its arguments' elements.
+
+    With `numbers_vary`, a 0-d array can stand for a number that is its last or its other operand.
+    """
+    if numbers_vary:
+        variable.add(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        if replay := this_thread.replay:
+            key = key_of(function, arguments, options, None)
+            values = (*arguments, *options.values()) if options else arguments
+            if (result := replay.take(key, values)) is not MISS:
+                return result
+        return record(function, arguments, options)
+
+    return cast(Function, call)
+
+
+def replayable_operator(function: Function, *, numbers_vary: bool = False) -> Function:
+    """The same for a method with one operand, but quicker."""
+    general = replayable(function, numbers_vary=numbers_vary)
+
+    @functools.wraps(function)
+    def call(self: Any, other: Any) -> Any:
+        if replay := this_thread.replay:
+            key: Key
+            kind = type(other)
+            if kind is type(self):
+                key = function, ARRAY, self._place, ARRAY, other._place
+            elif kind is int or (kind is float and other):
+                key = function, ARRAY, self._place, kind, other
+            elif kind is tuple or kind is slice:
+                items = [function, ARRAY, self._place]
+                try:
+                    describe((other,), items, None)
+                except NoKeyError:
+                    items.clear()
+                key = tuple(items)
+            else:
+                return general(self, other)
+            if (result := replay.take(key, (self,))) is not MISS:
+                return result
+        return record(function, (self, other), {})
+
+    return cast(Function, call)

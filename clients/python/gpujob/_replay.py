@@ -1,0 +1,224 @@
+"""Takes the calls of a loop that has been recognised, and makes none of them until it must.
+
+A call that is as foretold gets a promise: an array that has a dtype and a shape, but no cell yet.
+When anything else happens to the loop's arrays, the replay catches up. Whole iterations whose
+promises have been let go become one loop on the daemon, and the other calls are made after all.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, cycle, islice
+from typing import Any, Self
+from weakref import ref
+
+from gpujob import _array, _cell
+from gpujob import _collector as collector
+from gpujob._cell import Cell
+from gpujob._evaluate import send_now
+from gpujob._graph import current_loop, this_thread
+from gpujob._keys import ARRAY, Key, Seen
+from gpujob._repeats import Period
+from gpujob._rolling import Arrays, NoLoopError, Trace
+from gpujob._session import Session, making_in
+
+MISS = object()
+LEAST_ITERATIONS = 3
+# Each job that is sent ahead has so many times the calls of the last, up to a limit.
+GROWTH = 2
+MAX_GROWTH = 16
+MAX_NUMBERS = 12_000
+
+
+def nothing() -> None:
+    """Stands for a weak reference, where a call gave no promise."""
+
+
+class Promised:
+    """An attribute that a promise lacks. A `__getattr__` would slow all the others down."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, array: Any, owner: object = None) -> Any:
+        if array is None:
+            return self
+        array._fill(self._name)
+        if self._name not in vars(array):
+            raise AttributeError(self._name)
+        return vars(array)[self._name]
+
+
+class Replay:
+    def __init__(self, session: Session, period: Period, arrays: Arrays) -> None:
+        self.session, self.steps, self.place = session, period.steps, period.place
+        self._lock = session.writing
+        self._arrays = arrays  # by place, each until it is last read
+        self._is_open, self._is_catching_up, self._can_roll = True, False, True
+        self._first_place = period.place
+        self._since = period.steps[0].call.serial  # a cell that the loop writes has a later stamp
+        self._tables = [table for step in self.steps for table in step.tables.values()]
+        self._expiring: list[list[int]] = [[] for _ in self.steps]
+        for i, step in enumerate(self.steps):
+            step.replay = self
+            if step.lifetime:
+                self._expiring[(i + step.lifetime) % len(self.steps)].append(step.lifetime)
+        iterations = zip(*[step.keys() for step in self.steps], strict=False)
+        self._keys: Iterator[Key] = chain.from_iterable(islice(iterations, period.horizon))
+        self._cycle = cycle(self.steps)
+        self._promises: list[Callable[[], Any]] = []
+        self._growth = 1
+        self._begin_batch()
+
+    @classmethod
+    def of(cls, period: Period, seen: Seen) -> Self | None:
+        """None unless it has one client, and reads arrays that have plain cells."""
+        arrays: Arrays = {place: seen[place]() for place in period.inputs}
+        if not all(type(x) is _array.Array and type(x._cell) is Cell for x in arrays.values()):
+            return None
+        sessions = {x._cell.session for x in arrays.values()}
+        sessions |= {step.call.session for step in period.steps if step.call.session}
+        if len(sessions) != 1:
+            return None
+        collector.put_off()
+        with (session := sessions.pop()).writing:
+            return cls(session, period, arrays)
+
+    def take(self, key: Key | None, arguments: Sequence[Any]) -> Any:
+        """The call's result, or MISS if it is not the one that comes next."""
+        if self.place == self._pause:
+            self._send()
+        with self._lock:
+            if next(self._keys, MISS) != key:
+                return MISS
+            step, place = next(self._cycle), self.place
+            self.place = place + 1
+            if step.kind is None:
+                self._promises.append(nothing)
+                return None if step.returned is None else arguments[step.returned]
+            promise = blank(step.kind)
+            promise._place, promise._step = place, step
+            self._promises.append(ref(promise))
+            return promise
+
+    def end(self) -> bool:
+        """Brings its arrays up to date. Returns False to the calls by which it does so."""
+        with self._lock:
+            if self._is_catching_up:
+                return False
+            if self._is_open:
+                self._keys, self._pause = iter(()), 0
+                self._catch_up()
+                self._is_open, self._arrays, self._promises = False, {}, []
+                for step in self.steps:
+                    step.replay = None
+        return True
+
+    def _begin_batch(self) -> None:
+        for array in self._arrays.values():
+            array._cell.guard(self)
+        for table in self._tables:
+            table.numbers.clear()
+        iterations = self._growth * _cell.MAX_BACKLOG // len(self.steps)  # type: ignore[attr-defined]
+        iterations = min(
+            iterations, MAX_NUMBERS // len(self._tables) if self._tables else iterations
+        )
+        self._growth = min(self._growth * GROWTH, MAX_GROWTH)
+        self._promises = []
+        self._start = self._done = self.place  # the calls up to `_done` have been made
+        self._pause = self.place + max(iterations, 4 * LEAST_ITERATIONS) * len(self.steps)
+
+    def _send(self) -> None:
+        with self._lock:
+            if not self._pause:
+                return
+            self._catch_up()
+            self._begin_batch()
+        send_now(self.session)
+
+    def _catch_up(self) -> None:
+        """If it is interrupted, it can be called again."""
+        length, start = len(self.steps), self._start
+        live = {i: x for i, get in enumerate(self._promises, start) if (x := get()) is not None}
+        # The first places of the iterations that must be made call by call.
+        stops = sorted({place - (place - start) % length for place in (*live, self.place)})
+        with self._catching_up():
+            while (place := self._done) < self.place:
+                if self._can_roll and not (place - start) % length:
+                    i = bisect_left(stops, place)
+                    count = (stops[i] - place) // length
+                    is_private = place > (stops[i - 1] + length if i else start)
+                    if count >= LEAST_ITERATIONS and self._roll(count, is_private):
+                        continue
+                self._make(place, self._arrays, None, live.pop(place, None))
+                self._done += 1
+
+    @contextmanager
+    def _catching_up(self) -> Iterator[None]:
+        """This thread may be in the midst of anything."""
+        thread, token = this_thread, current_loop.set(None)
+        saved = thread.replay, thread.log, thread.is_in_call
+        try:
+            thread.replay, thread.is_in_call, self._is_catching_up = None, True, True
+            with making_in(self.session):
+                yield
+        finally:
+            thread.replay, thread.log, thread.is_in_call = saved
+            self._is_catching_up = False
+            current_loop.reset(token)
+
+    def _make(
+        self, place: int, arrays: Arrays, numbers: Iterator[Any] | None, promise: Any = None
+    ) -> None:
+        """Makes one call. `numbers` gives a 0-d array for each table in turn."""
+        iteration, i = divmod(place - self._first_place, len(self.steps))
+        step = self.steps[i]
+        key = step.key(iteration)
+        for j, table in step.tables.items():
+            if numbers:
+                key[j - 1 : j + 1], arrays[0] = (ARRAY, 0), next(numbers)
+            else:
+                key[j] = table.numbers[(place - self._start) // len(self.steps)]
+        result = step.make(key, arrays)
+        if promise is not None:
+            promise._become(result)
+            result = promise
+        if step.lifetime:
+            arrays[place] = result
+        for lifetime in self._expiring[i]:
+            del arrays[place - lifetime]
+
+    def _roll(self, count: int, is_private: bool) -> bool:
+        """Puts a loop in place of so many iterations, if one can say them.
+
+        `is_private` says that the program holds nothing that the iteration before them made.
+        """
+        length, first = len(self.steps), self._done
+        row = (first - self._start) // length
+        carried = [i - length for i, step in enumerate(self.steps) if i + step.lifetime >= length]
+        outer = {x: y for x, y in self._arrays.items() if x - first not in carried}
+
+        def iterate(iteration: int, arrays: Arrays, inner: list[Any], numbers: Any) -> list[Any]:
+            place = first + iteration * length
+            arrays = arrays | {place + i: x for i, x in zip(carried, inner, strict=True)}
+            for i in range(length):
+                self._make(place + i, arrays, numbers)
+            return [arrays[place + length + i] for i in carried]
+
+        inner = [self._arrays[first + i] for i in carried]
+        try:
+            trace = Trace(self.session, outer, inner, self._since)
+            tables = [table.rows(row, count) for table in self._tables]
+            trace.record(iterate, count, tables, any(step.moves for step in self.steps))
+        except NoLoopError:
+            self._can_roll = False
+            return False
+        if trace.writes_to_carried and not is_private:
+            return False
+        ends = trace.commit()
+        self._done = done = first + count * length
+        self._arrays = outer | {done + i: x for i, x in zip(carried, ends, strict=True)}
+        return True
+
+
+blank: Callable[[Any], Any] = object.__new__
