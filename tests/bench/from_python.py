@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -35,19 +36,22 @@ def connect(bench: Bench) -> Any:
 
 
 class Item:
-    """The two take turns, so that a change in the machine's load reaches both."""
+    """The bare request goes by the package's own way to the daemon.
+
+    The two take turns, so that a change in the machine's load reaches both.
+    """
 
     name = "python-item"
 
     def measure(self, bench: Bench) -> Result:
         job = json.dumps({"op": "eval", "expr": "sum(terms)"}).encode()
         bench.client.upload("terms", np.ones(1024))
-        pool = module("urllib3").HTTPConnectionPool(HOST, bench.client.port)
-        with connect(bench) as gpu, pool:
+        direct = module("gpujob._pools").open_direct(f"{HOST}:{bench.client.port}", None)
+        with connect(bench) as gpu, closing(direct):
             x = gpu.put(np.ones(1024))
             ways: list[Callable[[], float]] = [
                 lambda: x.sum().item(),
-                lambda: pool.urlopen("POST", "/v1/jobs", job).json()["result"]["data"],
+                lambda: json.loads(direct.post("/v1/jobs", job, {}, 60))["result"]["data"],
             ]
             expect_within(max(abs(way() - 1024) for way in ways), 0)
             times = [[wall_ms(way) for way in ways] for _ in range(REQUESTS)]

@@ -11,6 +11,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 import gpujob
+import gpujob.numpy
 import numpy as np
 import pytest
 from gpujob import _transport, errors
@@ -189,6 +190,19 @@ def test_a_job_on_an_open_connection_meets_a_bad_reply(
             with pytest.raises(errors.UnreachableError, match="200, and not as gpujobd does"):
                 total.item()
         assert total.item() == 3 and next(gate.replies, None) is None
+
+
+def test_a_connection_that_was_closed_while_idle_costs_no_retry(daemon, client):
+    class HangingUp(LastingGate):
+        def answer(self, body):
+            super().answer(body)
+            self.close_connection = True
+
+    with (
+        serving(HangingUp, target=daemon.address, replies=iter([])) as gate,
+        gpujob.connect(gate.url, workspace=client.workspace, retries=0),
+    ):
+        assert [gpujob.numpy.arange(n).sum().item() for n in (2, 3, 4)] == [1, 3, 6]
 
 
 def test_the_daemons_usual_reply_is_known_by_sight(gpu, monkeypatch):

@@ -4,12 +4,15 @@ import ipaddress
 import os
 import socket
 from contextlib import suppress
+from functools import partial
 from typing import Any
 from urllib.parse import unquote
 
 import urllib3
-from urllib3.connection import HTTPConnection
+from urllib3.connection import HTTPConnection, HTTPSConnection
 from urllib3.util import Url, parse_url
+
+from gpujob._direct import Direct
 
 
 class UnixConnection(HTTPConnection):
@@ -76,3 +79,15 @@ def open_pool(url: str, size: int, ca_file: str | None) -> tuple[urllib3.HTTPCon
         if parts.scheme == "http":
             prefix = f"http://{parts.netloc}{prefix}"
     return manager.connection_from_url(parts.url), prefix
+
+
+def open_direct(url: str, ca_file: str | None) -> Direct:
+    """For a URL that `open_pool` has accepted."""
+    if url.startswith("unix:"):
+        path = url.removeprefix("unix:")
+        return Direct(partial(UnixConnection, "localhost", socket_path=path), "localhost")
+    parts = parse(url)
+    host, netloc = (parts.host or "").strip("[]"), parts.netloc or ""
+    if parts.scheme == "https":
+        return Direct(partial(HTTPSConnection, host, parts.port or 443, ca_certs=ca_file), netloc)
+    return Direct(partial(HTTPConnection, host, parts.port or 80), netloc)

@@ -15,7 +15,7 @@ import urllib3
 from gpujob import _direct as direct
 from gpujob import _replies as replies
 from gpujob import errors
-from gpujob._pools import open_pool
+from gpujob._pools import open_direct, open_pool
 
 Json = dict[str, Any]
 
@@ -54,6 +54,7 @@ class Transport:
         self._pool, self._prefix = open_pool(url, connections + SPARE_CONNECTIONS, ca_file)
         # A proxy may need headers of its own, which are the pool's business.
         self._direct_target = () if self._pool.proxy else f"{self._prefix}/v1/jobs?wait="
+        self._direct = open_direct(url, ca_file)
         self._headers = headers
         self._retries = retries
         self._timeout_s = timeout_s
@@ -68,6 +69,7 @@ class Transport:
     def close(self) -> None:
         self.is_closed = True
         self._pool.close()
+        self._direct.close()
 
     def request(
         self,
@@ -128,9 +130,9 @@ class Transport:
         if self.is_closed:
             raise RuntimeError("the client is closed")
         try:
-            is_job = method == "POST" and target.startswith(self._direct_target)
-            if is_job and (sent := direct.post(self._pool, target, body, headers, timeout_s)):
-                return direct.read(*sent, expect, self.url)
+            if method == "POST" and target.startswith(self._direct_target):
+                reply = self._direct.post(target, bytes(body or b""), headers, timeout_s)
+                return direct.read(reply, expect, self.url)
             response = self._pool.urlopen(
                 method,
                 target,
