@@ -49,7 +49,10 @@ bool formal_check_number(const struct formal *formal, struct scalar *number, str
         (formal->type == FORMAL_INTEGER && !scalar_fits(*number, DTYPE_INT64)) ||
         (is_bounded && !(value >= formal->minimum && value <= formal->maximum)))
         return expect_number(formal, error) ||
-               error_append(error, ", not %s", scalar_text(*number).text);
+               error_append(error, ", not %s",
+                            number->kind != SCALAR_BOOL ? scalar_text(*number).text
+                            : number->integer           ? "true"
+                                                        : "false");
     if (formal->type != FORMAL_BOOLEAN)
         *number =
             scalar_round(*number, formal->type == FORMAL_NUMBER ? DTYPE_FLOAT64 : DTYPE_INT64);

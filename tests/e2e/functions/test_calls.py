@@ -104,7 +104,7 @@ def test_a_bad_form_names_its_part_and_leaves_no_memory(sole_client):
         ({"k": 10}, "invalid_request", "k must be an integer from 0 to 9, not 10"),
         ({"k": 0.5}, "invalid_request", "k must be an integer from 0 to 9, not 0.5"),
         ({"k": "NaN"}, "invalid_request", "k must be an integer"),
-        ({"k": True}, "invalid_request", "k must be an integer"),
+        ({"k": True}, "invalid_request", "k must be an integer from 0 to 9, not true"),
         ({"k": [1]}, "invalid_request", "k must be an integer from 0 to 9, not an array"),
         ({"flip": 1}, "invalid_request", "flip must be true or false"),
         ({"flap": True}, "invalid_request", 'no parameter "flap"; did you mean "flip"?'),
