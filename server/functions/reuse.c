@@ -1,5 +1,6 @@
 #include "server/functions/reuse.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "server/functions/bindings.h"
@@ -152,7 +153,10 @@ static bool write_key(struct reusable *own, const struct linking *linking, bool 
     const struct plan *plan = own->binding.plan;
     struct buffer *key = &own->key;
     struct error ignored = {0};
-    add_to_key(key, 2 * linking->is_author + holds_result);
+    const struct argument *number = &plan->steps->arguments[CALL_VERSION];
+    if (plan->verifies || (number->is_given && number->count == 0))
+        return false;
+    add_to_key(key, 4 * plan->optimizes + 2 * linking->is_author + holds_result);
     add_to_key(key, count_outs(plan));
     for (int i = 0; i < count_outs(plan); i++) {
         int first = 0;
@@ -224,11 +228,29 @@ static bool copy_elements(struct operand *own, const struct operand *given, stru
     return elements;
 }
 
+static const char *copy_text(struct plan *kept, const char *text, struct error *error)
+{
+    return text ? arena_copy(&kept->arena, text, strlen(text), error) : NULL;
+}
+
+static bool copy_options(struct plan *kept, const struct plan *plan)
+{
+    struct error error = {0};
+    kept->outline = copy_text(kept, plan->outline, &error);
+    kept->label = copy_text(kept, plan->label, &error);
+    kept->after_count = plan->after_count;
+    kept->after = (const char **)arena_allocate(&kept->arena,
+                                                (size_t)plan->after_count * sizeof(void *), &error);
+    for (int i = 0; kept->after && i < plan->after_count; i++)
+        kept->after[i] = copy_text(kept, plan->after[i], &error);
+    kept->repeat = plan->repeat;
+    kept->timeout_ms =
+        isinf(plan->timeout_ms) ? step_callee(kept->steps)->plan->timeout_ms : plan->timeout_ms;
+    return !error_is_set(&error);
+}
+
 static bool copy_data(struct plan *kept, struct plan *plan)
 {
-    const char *outline = plan->outline;
-    kept->outline =
-        outline ? arena_copy(&kept->arena, outline, strlen(outline), &(struct error){0}) : NULL;
     for (int i = 0; i < count_outs(plan); i++)
         rename_to(outs_of(kept)[i], outs_of(plan)[i]);
     const struct variable *given = arguments_of(plan);
@@ -285,7 +307,8 @@ static bool renew(struct plan *kept, struct plan *plan, const struct linking *li
 {
     struct plan_reuse *reuse = kept->reuse;
     /* Linking draws new seeds, so the tape is replayed once more. */
-    if (!copy_data(kept, plan) || !link_again(linking, kept, owner) || !tape_replay(&reuse->tape))
+    if (!copy_options(kept, plan) || !copy_data(kept, plan) || !link_again(linking, kept, owner) ||
+        !tape_replay(&reuse->tape))
         return false;
     if (!give_uses(&reuse->program, step_callee(kept->steps)) || !give_files(&reuse->program, kept))
         program_free(&reuse->program);
@@ -299,13 +322,16 @@ static void release(struct plan_holding *holding)
     buffer_free(&own->key);
 }
 
-struct plan *reuse_call(const struct linking *linking, struct plan *plan, bool holds_result)
+bool reuse_call(const struct linking *linking, struct plan **given, bool holds_result)
 {
+    struct plan *plan = *given;
+    if (plan->is_program)
+        return false;
     struct bindings *all = linking->server->bindings;
     const struct argument *arguments = plan->steps->arguments;
     struct reusable *own = arena_allocate(&plan->arena, sizeof *own, &(struct error){0});
     if (!own)
-        return plan;
+        return false;
     *own = (struct reusable){{plan}, {.offer = offer}, .all = all, .workspace = linking->workspace};
     plan_hold(plan, &own->holding, release);
 
@@ -322,5 +348,7 @@ struct plan *reuse_call(const struct linking *linking, struct plan *plan, bool h
     plan_destroy(serves ? plan : kept ? kept->plan : NULL);
     if (!serves && has_key && widen_names(plan))
         plan->reuse = &own->reuse;
-    return serves ? kept->plan : plan;
+    if (serves)
+        *given = kept->plan;
+    return serves;
 }

@@ -8,8 +8,8 @@
 #include "server/functions/link.h"
 
 /*
- * Takes the plan of one call, which is not linked yet. Gives an earlier one, linked and with this
- * one's arguments; or else the same, marked to be kept. `holds_result` is what the caller will set
- * in its callee.
+ * For a plan with calls, which is not linked yet. If it is true, an earlier one has replaced it,
+ * linked and with its arguments and options. Otherwise it may have been marked to be kept.
+ * `holds_result` is what the caller will set in its callee.
  */
-struct plan *reuse_call(const struct linking *linking, struct plan *plan, bool holds_result);
+bool reuse_call(const struct linking *linking, struct plan **plan, bool holds_result);

@@ -79,22 +79,21 @@ bool calls_check_data(const struct plan *plan, const char *sender, enum error_co
     return true;
 }
 
-static struct linking linking_for(struct request *request, struct function_version *draft)
+bool calls_link(struct request *request, struct plan **plan, struct function_version *draft)
 {
-    return (struct linking){request->server,
-                            request->workspace,
-                            request->caller.role >= ROLE_USER,
-                            request_permission(request),
-                            &request->diagnostics,
-                            draft};
-}
-
-bool calls_link(struct request *request, struct plan *plan, struct function_version *draft)
-{
-    struct linking linking = linking_for(request, draft);
-    bool is_linked = plan->function;
-    return !plan_has_calls(plan) || (request_become_waiter(request) &&
-                                     (is_linked || link_calls(&linking, plan, &request->error)));
+    if (!plan_has_calls(*plan))
+        return true;
+    if (!request_become_waiter(request))
+        return false;
+    struct linking linking = {request->server,
+                              request->workspace,
+                              request->caller.role >= ROLE_USER,
+                              request_permission(request),
+                              &request->diagnostics,
+                              draft};
+    bool holds_result = request_parameter(request, "format");
+    return (!draft && reuse_call(&linking, plan, holds_result)) ||
+           link_calls(&linking, *plan, &request->error);
 }
 
 struct job *calls_run(struct request *request, struct plan *plan)
@@ -177,7 +176,7 @@ static bool run_and_answer(struct request *request, struct plan *plan)
 {
     enum format format = FORMAT_DETECT;
     request_drop_body(request);
-    if (!calls_link(request, plan, NULL) ||
+    if (!calls_link(request, &plan, NULL) ||
         (request_parameter(request, "format") && !hold_result(request, plan, &format))) {
         plan_destroy(plan);
         return false;
@@ -209,8 +208,6 @@ bool calls_finish(struct request *request)
         plan_destroy(plan);
         return false;
     }
-    struct linking linking = linking_for(request, NULL);
-    plan = reuse_call(&linking, plan, request_parameter(request, "format") != NULL);
     if (must_stay(request))
         return run_and_answer(request, plan);
     /* To an Idempotency-Key, these are part of the body. */

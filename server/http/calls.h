@@ -16,8 +16,9 @@ struct plan *calls_create_plan(const char *function, int64_t number, json_t *arg
 bool calls_check_data(const struct plan *plan, const char *sender, enum error_code code,
                       struct error *error);
 
-/* link_calls, if the plan has any, for the request's sender. `draft` may be NULL. */
-bool calls_link(struct request *request, struct plan *plan, struct function_version *draft);
+/* link_calls or reuse_call, if the plan has calls, for the request's sender. `draft` may be NULL.
+ */
+bool calls_link(struct request *request, struct plan **plan, struct function_version *draft);
 
 /*
  * Takes a linked plan, and waits until its job has ended, well or not. It cancels the job if the

@@ -45,7 +45,7 @@ static bool check(struct request *request, struct function_version *draft, doubl
         return blame_example(&request->error);
     }
     plan->label = "the example of a new version";
-    bool ok = calls_link(request, plan, draft);
+    bool ok = calls_link(request, &plan, draft);
     *compile_ms = plan->compile_ms;
     if (ok && example)
         return run_example(request, &draft->definition, plan) || blame_example(&request->error);

@@ -129,7 +129,7 @@ static struct plan *read_plan(struct request *request, struct journal *journal)
     request_drop_body(request);
     if (plan &&
         ((journal && !journal_await_room(journal, request->workspace_name, &request->error)) ||
-         !kernels_compile_launches(request, plan) || !calls_link(request, plan, NULL))) {
+         !kernels_compile_launches(request, plan) || !calls_link(request, &plan, NULL))) {
         plan_destroy(plan);
         return NULL;
     }

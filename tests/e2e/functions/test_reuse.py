@@ -1,6 +1,7 @@
 """A call like an earlier one runs that one's program. Nothing else of the earlier one may show."""
 
 import io
+import json
 
 import numpy as np
 import pytest
@@ -107,6 +108,36 @@ def test_each_call_keeps_its_result_under_its_own_name(client, score):
         try_call(client, f"score?out={'ab'[n // 3 % 2]}", x=[[n, 0]]).ok()
     assert [client.values(name) for name in "ab"] == [[7], [5]]
     assert client.values("w") == WEIGHTS.tolist()
+
+
+def test_a_job_that_is_one_call_has_its_own_options(client, score):
+    def attempt(n, **options):
+        job = client.run(**call_step(score, x=[[n, 1]], gain=n), **options)
+        assert job["result"]["data"] == [n * (n + 10)]
+        return job
+
+    until_reused(client, attempt)
+    job = attempt(1, label="first", repeat=3)
+    assert (job["label"], len(job["timings"]["passes_ms"])) == ("first", 3)
+    job = attempt(2, after=job["id"])
+    assert job["label"] is None
+    assert "passes_ms" not in job["timings"]
+    for options, code in [
+        ({"after": "0-0"}, "not_found"),
+        ({"verify": True}, "invalid_request"),
+        ({"version": 0}, "invalid_request"),
+    ]:
+        until_reused(client, attempt)
+        body = json.dumps({**call_step(score, x=[[1, 1]], gain=1), **options}).encode()
+        client.request("POST", "/v1/jobs", body).error(code)
+
+
+def test_a_time_limit_is_for_its_own_call(client):
+    steps = [{"op": "eval", "expr": "x - 1", "out": "x"}]
+    definition = {"parameters": {"x": {}}, "steps": steps, "until": "x == 0", "returns": "x"}
+    publish(client, "f", {**definition, "timeout_ms": 200})
+    until_reused(client, lambda n: client.run(**call_step("f", x=n + 1), timeout_ms=1e6))
+    assert json.loads(try_call(client, "f", x=0).body)["status"] == "timed_out"
 
 
 def test_each_call_draws_anew(client):
