@@ -152,7 +152,7 @@ def test_a_long_chain_is_not_taken_for_an_outer_product(gpu, client, monkeypatch
     monkeypatch.setattr(_keeping, "LARGE", 100)
     monkeypatch.setattr(_cell, "MAX_BACKLOG", 300)
     paths = gpu.put(np.ones((16, 16)))
-    for _ in range(80):
+    for _ in range(100):
         paths = np.minimum(paths, paths[:, :1] + paths[0])
     gpu._session.lease.background.wait()
     assert len(client.temporaries()) <= 5

@@ -70,6 +70,7 @@ STATEMENTS = """
     if i == 25: a = a[::-1]
     for j in range(12): b[j, i] += a[i, j]
     c = b[i]
+    a, b = (a + b) % 999, (b - a) % 999
     c += 1
     a, b = b[:], a[:]
     b = b.copy()
@@ -158,7 +159,7 @@ def test_many_short_loops_stay_within_the_daemons_limit(gpu):
 def test_an_outer_product_that_a_loop_reads_is_not_stored(gpu):
     x = gnp.ones(1024, "float32")
     gaps = abs(x[None] - x[:, None] / 2)
-    for _ in range(20):
+    for _ in range(24):
         x = (gaps * x).max(1) * 2
     assert_same(x, np.ones(1024, "float32"))
     assert x.report["perf"]["bytes"] < gaps.nbytes
@@ -202,6 +203,17 @@ def test_a_value_that_many_products_read_is_computed_once(gpu, expressions):
         results.append(upper)
     assert_same(*results, 1e-12)
     assert sum("subtract" in text for job in expressions for text in job) == 1
+
+
+def test_a_value_that_two_formulas_share_is_one_step(gpu, expressions):
+    def react(state):
+        u, v = state
+        rate = u * v * v
+        return u - rate, v + rate
+
+    results = gpu.loop(react, (gpu.put(A / 9), gpu.put(A.T / 9)), iterations=2)
+    assert_same(results[1], react(react((A / 9, A.T / 9)))[1])
+    assert sum("multiply" in text for job in expressions for text in job) == 1
 
 
 def test_cycles_are_collected_as_usual_once_a_long_program_has_run(gpu):

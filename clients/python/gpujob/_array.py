@@ -16,7 +16,7 @@ from gpujob import errors
 from gpujob._cell import Cell
 from gpujob._dtypes import DType, holds, on_host, resolve
 from gpujob._evaluate import check_session, prepare, settle, settle_all, take_in
-from gpujob._graph import SMALL, Node, Shape, caller, interrupt, this_thread
+from gpujob._graph import SMALL, Node, Shape, interrupt, this_thread
 from gpujob._indexing import Selection, is_picker
 from gpujob._job import Job, Options, Timings, timings_of
 from gpujob._operations import Axes, Operand
@@ -311,7 +311,7 @@ class Array:
 
     def numpy(self, *, progress: Progress | None = None) -> NDArray[Any]:
         """Downloads it. `progress` is called with the bytes done and the bytes in all."""
-        if this_thread.is_in_call:
+        if this_thread.origin:
             interrupt()  # the call's effect depends on more than its key
         node = self._kept_node
         source = settle(node, fetch=True) if node.elements is None else None
@@ -419,7 +419,7 @@ class Array:
     def __getitem__(self, index: Any) -> "Array":
         if view := basic(self._view, index):
             if not view.shape:
-                return wrap(self._cell.read(view, None, caller()))
+                return wrap(self._cell.read(view))
             return view_of(self, view) if self._is_scalar else showing(self._cell, view)
         if self._is_covered_by(index):
             check_session(self._cell.session, [mask := index._node])

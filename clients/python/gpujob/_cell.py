@@ -10,7 +10,7 @@ import numpy as np
 from gpujob import _operations as operations
 from gpujob._dtypes import infer
 from gpujob._evaluate import catch_up, derive, send_ahead
-from gpujob._graph import Formula, Hold, Kind, Node, Origin, caller, current_loop, hold, serials
+from gpujob._graph import Formula, Hold, Kind, Node, current_loop, hold, serials
 from gpujob._operations import elementwise
 from gpujob._session import MAX_BACKLOG, Temporary
 from gpujob._shortcuts import shortcut, widening
@@ -54,14 +54,14 @@ class Cell:
             if self.replay in (None, replay) or self.replay.end():
                 self.replay = replay
 
-    def read(self, view: View, reader: object = None, origin: Origin | None = None) -> Node:
+    def read(self, view: View, reader: object = None) -> Node:
         """With a `reader`, the node is kept until the cell is written or the reader goes."""
         if self.replay:
             self.guard(None)
         if view is self.layout:
             return self._hold.node
         if reader is None:
-            return select(self._hold.node, self.layout, view, origin)
+            return select(self._hold.node, self.layout, view)
         whole = self._hold
         return kept(whole, reader, functools.partial(select, whole.node, self.layout, view))
 
@@ -105,7 +105,7 @@ class Component(Cell):
     def guard(self, replay: "Replay | None") -> None:
         self._whole.guard(replay)
 
-    def read(self, view: View, reader: object = None, origin: Origin | None = None) -> Node:
+    def read(self, view: View, reader: object = None) -> Node:
         def make() -> Node:
             return elementwise(self._function, self._whole.read(view))
 
@@ -150,10 +150,10 @@ def locate(view: View, layout: View) -> tuple[View, Window | None]:
     return frame, window(view, frame)
 
 
-def select(node: Node, layout: View, view: View, origin: Origin | None = None) -> Node:
+def select(node: Node, layout: View, view: View) -> Node:
     if short := shortcut(view, layout):
         formula = Formula((node,), short.template, VIEW)
-        part = Node(node.session, node.dtype, view.shape, formula, node.loop, origin or caller(2))
+        part = Node(node.session, node.dtype, view.shape, formula, node.loop)
         if node.elements is not None and (found := window(view, layout)):
             part.elements = node.elements[found.items].reshape(view.shape)
         return part
@@ -182,7 +182,7 @@ def update(node: Node, layout: View, view: View, value: Node) -> Node:
         return operations.broadcast(value, view.shape)
     if (short := shortcut(view, layout)) and short.region:
         formula = Formula((node, value), short.region, UPDATE)
-        return derive(node.dtype, node.shape, formula, 4)
+        return derive(node.dtype, node.shape, formula)
     if value.shape:
         narrow = tuple(slice(None) if i in view.long_axes else 0 for i in range(len(view.shape)))
         value = operations.subscript(value, narrow)

@@ -10,7 +10,7 @@ import itertools
 # More objects than one job's graph has. With that many, the collector runs all the same.
 RAISED_THRESHOLD = 100_003
 
-JOBS_PER_COLLECTION = 4
+JOBS_PER_COLLECTION = 16
 
 usual_threshold = 0
 jobs = itertools.count(1)

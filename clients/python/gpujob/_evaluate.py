@@ -22,7 +22,6 @@ from gpujob._graph import (
     Source,
     Steps,
     call_stack,
-    caller,
     current_loop,
     interrupt,
     is_pick,
@@ -64,11 +63,8 @@ def check_outside_loop(node: Node) -> None:
         )
 
 
-def derive(dtype: DType, shape: Shape, recipe: Recipe, own_frames: int = 3) -> Node:
-    """A lazy node, for a recipe that has operands.
-
-    The frames that cannot be the user's are this one, the operation's, and its caller's.
-    """
+def derive(dtype: DType, shape: Shape, recipe: Recipe) -> Node:
+    """A lazy node, for a recipe that has operands."""
     session, loop = recipe.operands[0].session, None
     for operand in recipe.operands:
         if operand.session is not session:
@@ -77,7 +73,7 @@ def derive(dtype: DType, shape: Shape, recipe: Recipe, own_frames: int = 3) -> N
             if loop not in (None, operand.loop):
                 raise RuntimeError("these arrays vary in different loops")
             loop = operand.loop
-    return Node(session, dtype, shape, recipe, loop, caller(own_frames))
+    return Node(session, dtype, shape, recipe, loop)
 
 
 def finish_background(session: Session) -> bool:

@@ -54,7 +54,7 @@ class ThisThread(threading.local):
 
     log: "Log | None" = None
     replay: "Replay | None" = None
-    is_in_call = False
+    origin: Origin | None = None  # of the call that it is in
 
 
 this_thread = ThisThread()
@@ -110,6 +110,8 @@ Graph = dict["Node", Source]
 
 def caller(own_frames: int = 1) -> Origin:
     """The innermost place in the user's program that is running, beyond so many frames."""
+    if origin := this_thread.origin:
+        return origin
     frame: FrameType = sys._getframe(1 + own_frames)
     while (code := frame.f_code).co_filename.startswith(LIBRARIES) and (outer := frame.f_back):
         frame = outer
@@ -127,13 +129,10 @@ def call_stack() -> list[int]:
     return offsets[::-1]
 
 
-def line_number(origin: Origin) -> int:
-    code, offset = origin
-    return next(line for start, end, line in code.co_lines() if start <= offset < end) or 0
-
-
 def line_of(origin: Origin) -> str:
-    return f"{origin[0].co_filename}:{line_number(origin)}"
+    code, offset = origin
+    line = next(line for start, end, line in code.co_lines() if start <= offset < end)
+    return f"{code.co_filename}:{line}"
 
 
 def warn(message: str, category: type[Warning]) -> None:
@@ -167,7 +166,7 @@ class Node:
         self.report: Json | None = None
         self.elements: NDArray[Any] | None = None  # of a small one, if this process knows them
         self.serial = next(serials)
-        self.origin = origin or caller()
+        self.origin = origin or this_thread.origin or caller()
         self.hold: ref[Hold] | None = None
         self.was_fused = False  # into a job, which did not keep it
         session.backlog = backlog = session.backlog + 1

@@ -22,7 +22,8 @@ Seen = dict[int, "ref[_array.Array]"]
 ARRAY, KEYWORDS, SETTING = "array", "keywords", "setting"
 NEGATIVE_ZERO = "-0.0"
 PLAIN = {int, bool, str, type(None), type(...), type}
-BOUNDS = {int, type(None)}
+# A tuple of these is one value, whose kind is the tuple of their types.
+INDICES = {int, slice, type(None), type(...)}
 MAX_ITEMS = 64
 
 # For arrays that no call was seen to make. No period leads from one to another.
@@ -35,24 +36,21 @@ class NoKeyError(Exception):
 
 def describe(values: Iterable[Any], key: list[Any], seen: Seen | None) -> None:
     """Adds the values to the key, and any arrays to `seen`."""
+    array = _array.Array
     for value in values:
         kind = type(value)
-        if kind is slice:
-            bounds = start, stop, step = value.start, value.stop, value.step
-            if not (type(start) in BOUNDS and type(stop) in BOUNDS and type(step) in BOUNDS):
-                bounds = whole_bounds(bounds)
-            key += slice, bounds
-        elif kind is tuple and len(value) <= MAX_ITEMS:
-            key += kind, len(value)
-            describe(value, key, seen)
-        elif kind in PLAIN:
+        if kind in PLAIN:
             key += kind, value
-        elif isinstance(value, _array.Array):
+        elif kind is array or (kind is not tuple and isinstance(value, array)):
             if seen is not None:
                 value._place = value._place or next(strangers)
                 seen[value._place] = ref(value)
             key += ARRAY, value._place
-        elif kind is list and len(value) <= MAX_ITEMS:
+        elif kind is tuple and INDICES.issuperset(kinds := tuple(map(type, value))):
+            key += kinds, value if seen is None else checked(value)
+        elif kind is slice:
+            key += kind, value if seen is None else checked((value,))[0]
+        elif (kind is tuple or kind is list) and len(value) <= MAX_ITEMS:
             key += kind, len(value)
             describe(value, key, seen)
         elif kind is float or issubclass(kind, np.floating):
@@ -68,10 +66,14 @@ def describe(values: Iterable[Any], key: list[Any], seen: Seen | None) -> None:
             raise NoKeyError
 
 
-def whole_bounds(bounds: tuple[Any, ...]) -> tuple[Any, ...]:
-    if not all(x is None or isinstance(x, int | np.integer) for x in bounds):
-        raise NoKeyError
-    return tuple(x if x is None else int(x) for x in bounds)
+def checked(items: tuple[Any, ...]) -> tuple[Any, ...]:
+    """A replay need not check, since it takes only slices that equal one that has been."""
+    for item in items:
+        if type(item) is slice:
+            for bound in item.start, item.stop, item.step:
+                if not (bound is None or type(bound) is int or isinstance(bound, np.integer)):
+                    raise NoKeyError
+    return items
 
 
 def is_packed(array: np.ndarray[Any, Any]) -> bool:
@@ -85,8 +87,6 @@ def arguments_of(key: Sequence[Any], arrays: Mapping[int, Any]) -> tuple[list[An
     def build(kind: Any, value: Any) -> Any:
         if kind is ARRAY:
             return arrays[value]
-        if kind is slice:
-            return slice(*value)
         if kind is tuple or kind is list:
             return kind([build(*next(pairs)) for _ in range(value)])
         if kind is np.ndarray:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gpujob import _array, errors
 from gpujob import _operations as operations
 from gpujob._dtypes import DType
-from gpujob._graph import Formula, Node, Shape, caller
+from gpujob._graph import Formula, Node, Shape
 from gpujob._recorder import replayable_operator
 
 if TYPE_CHECKING:
@@ -49,11 +49,10 @@ def operation(ufunc: np.ufunc, is_reflected: bool = False) -> Operator:
         is_array = type(other) is _array.Array and other._view.is_in_order
         if not (self._view.is_in_order and (is_array or type(other) in REALS)):
             return in_general(self, other)  # type: ignore[no-any-return]
-        origin = caller()
-        a = b = self._cell.read(self._view, self._reader, origin)
+        a = b = self._cell.read(self._view, self._reader)
         nodes: tuple[Node, ...]
         if is_array:
-            b = other._cell.read(other._view, other._reader, origin)
+            b = other._cell.read(other._view, other._reader)
             nodes, key = (b, a) if is_reflected else (a, b), (a.dtype, a.shape, b.dtype, b.shape)
         else:
             # The text of a zero has its sign.
@@ -61,7 +60,7 @@ def operation(ufunc: np.ufunc, is_reflected: bool = False) -> Operator:
         if (precedent := precedents.get(key)) and a.session is b.session and a.loop is b.loop:
             dtype, shape, x = precedent
             formula = Formula(nodes, x.template, x.kind, x.size)
-            return _array.wrap(Node(a.session, dtype, shape, formula, a.loop, origin))
+            return _array.wrap(Node(a.session, dtype, shape, formula, a.loop))
         operands = nodes if is_array else (other, a) if is_reflected else (a, other)
         node = operations.elementwise(ufunc, *operands)
         if len(precedents) > MAX_PRECEDENTS:

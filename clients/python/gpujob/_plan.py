@@ -29,6 +29,8 @@ MANY_USES = 32
 MAX_PINNED_RATIO = 64
 
 NOTHING: frozenset[Any] = frozenset()
+# Looking up an enum's member is slow.
+ELEMENTWISE, VIEW, PASS, CHECKED, UPDATE = Kind
 
 
 @dataclass(slots=True)
@@ -55,8 +57,9 @@ def named(name: str, pins: int = 0) -> Term:
     return Term(name, 1, names, pins, names)
 
 
-def is_worth_sharing(node: Node, formula: Formula) -> bool:
-    return formula.kind is Kind.ELEMENTWISE and not wide_part(node)
+def leaf(source: Any) -> Term:
+    is_named = type(source) is Temporary or type(source) is Variable
+    return named(source.name) if is_named else Term(literal(source), 2)
 
 
 def assignment(out: str, expression: str) -> Json:
@@ -93,14 +96,23 @@ class Plan:
         self._uses = dict.fromkeys(graph, 0) | dict.fromkeys(roots, 1)  # still to be written
         self._repeated: set[Node] = set()  # reached by more than one path
         self._reduced: set[Node] = set()  # on its way to a pass
+        self._placed: set[Node] = set()  # read through a view, or written to a region
+        self._is_iteration = False
+        uses, repeated, reduced = self._uses, self._repeated, self._reduced
         for node in reversed(list(graph)):
-            operands = operands_of(source := graph[node])
+            if type(source := graph[node]) is Formula:
+                operands, kind = source.operands, source.kind
+            else:
+                operands, kind = operands_of(source), None
             for operand in operands:
-                self._uses[operand] += 1
-            if self._uses[node] > 1 or node in self._repeated:
-                self._repeated.update((node, *operands))
-            if node in self._reduced or getattr(source, "kind", None) is Kind.PASS:
-                self._reduced.update(operands)
+                uses[operand] += 1
+            if uses[node] > 1 or node in repeated:
+                repeated.update(operands)
+                repeated.add(node)
+            if kind is PASS or node in reduced:
+                reduced.update(operands)
+            if kind is VIEW or kind is UPDATE:
+                self._placed.update(operands)
 
     def write(self, outputs: Mapping[Node, str]) -> None:
         """Adds the steps that give these nodes these names, and any that the roots need."""
@@ -119,7 +131,7 @@ class Plan:
 
     def write_iteration(self, values: Mapping[str, Node]) -> None:
         """Adds a loop's body, which ends by giving these names these values, as if all at once."""
-        carried = set(values.values())
+        carried, self._is_iteration = set(values.values()), True
         for node, source in self._graph.items():
             self._write_node(node, source, None)
             if node in carried:
@@ -132,28 +144,44 @@ class Plan:
             self.add(node, [assignment(name, self.expression(node))])
 
     def _write_node(self, node: Node, source: Source, out: str | None) -> None:
-        if isinstance(source, Steps):
-            length = sum(len(self.expression(operand)) + 1 for operand in source.operands)
-            is_fused = source.takes_expressions and length <= MAX_CHARACTERS
-            operands = list(map(self.expression if is_fused else self._name, source.operands))
-            self.add(node, source.write(self._rename(node, out), *operands))
-        elif isinstance(source, Formula) and source.kind is Kind.UPDATE:
-            return self._write_update(node, source, out)
-        else:
-            term = self._terms[node] = self._term(source)
+        if type(source) is Formula:
+            if source.kind is UPDATE:
+                return self._write_update(node, source, out)
+            term = self._fuse(source)
+            self._terms[node] = term = term if term.fits else self._cut_down(source)
             if out:
                 self._store(node, out)
-            elif isinstance(source, Formula):
+            elif (
+                source.kind is CHECKED
+                or (source.kind is PASS and node in self._repeated)
+                or (self._uses[node] > 1 and self._is_worth_naming(node, source))
+                or (term.pins >= LARGE and term.pins >= MAX_PINNED_RATIO * node.size)
+            ) and not term.text.isidentifier():
+                self._store(node, None)
+            else:
                 self._unwritten[node] = None
-                if (
-                    source.kind is Kind.CHECKED
-                    or (node in self._repeated and source.kind is Kind.PASS)
-                    or (self._uses[node] > 1 and self._repeated_size(node) > MAX_REPEATED_SIZE)
-                    or (self._uses[node] >= MANY_USES and is_worth_sharing(node, source))
-                    or (term.pins >= LARGE and term.pins >= MAX_PINNED_RATIO * node.size)
-                ):
-                    self._name(node)
-        self._use(operands_of(source))
+            self._use(source.operands)
+        elif type(source) is Steps:
+            is_fused = source.takes_expressions and self._length(source) <= MAX_CHARACTERS
+            operands = list(map(self.expression if is_fused else self._name, source.operands))
+            self.add(node, source.write(self._rename(node, out), *operands))
+            self._use(source.operands)
+        else:
+            self._terms[node] = leaf(source)
+            if out:
+                self._store(node, out)
+
+    def _length(self, steps: Steps) -> int:
+        return sum(len(self.expression(operand)) + 1 for operand in steps.operands)
+
+    def _is_worth_naming(self, node: Node, formula: Formula) -> bool:
+        """Of a value that has several uses. A wide one is not, unless it reads one as wide."""
+        is_fusible = node not in self._placed and (self._is_iteration or node not in self._reduced)
+        is_wanted = (is_fusible and bool(node.shape)) or self._uses[node] >= MANY_USES
+        is_wanted &= formula.kind is ELEMENTWISE
+        if is_wanted and (self._terms[node].pins >= node.size or not wide_part(node)):
+            return True
+        return self._repeated_size(node) > MAX_REPEATED_SIZE
 
     def _repeated_size(self, node: Node) -> int:
         """The daemon keeps a named value in registers between maps, but seldom between passes."""
@@ -180,9 +208,10 @@ class Plan:
             self.add(node, [assignment(new, name), assignment(new + source.template, text)])
 
     def _use(self, nodes: Iterable[Node]) -> None:
+        uses = self._uses
         for node in nodes:
-            self._uses[node] -= 1
-            if not self._uses[node]:
+            uses[node] = left = uses[node] - 1
+            if not left:
                 self._unwritten.pop(node, None)
 
     def _rename(self, node: Node, out: str | None) -> str:
@@ -195,26 +224,21 @@ class Plan:
         return name
 
     def _store(self, node: Node, out: str | None) -> None:
-        expression = self.expression(node)
-        self.add(node, [assignment(self._rename(node, out), expression)])
+        expression = self._terms[node].text
+        self.origins[len(self.steps),] = node.origin
+        self.steps.append(assignment(self._rename(node, out), expression))
 
     def _name(self, node: Node) -> str:
         if not self.expression(node).isidentifier():
             self._store(node, None)
         return self.expression(node)
 
-    def _term(self, source: Source) -> Term:
-        if not isinstance(source, Formula):
-            if isinstance(source, Temporary | Variable):
-                return named(source.name)
-            assert not isinstance(source, Steps)
-            return Term(literal(source), 2)
-        term = self._fuse(source)
-        if not term.fits:
-            largest_last = sorted(source.operands, key=lambda operand: self._terms[operand].size)
-            while not term.fits and largest_last:
-                self._name(largest_last.pop())
-                term = self._fuse(source)
+    def _cut_down(self, formula: Formula) -> Term:
+        """Stores its operands, from the largest, until it fits."""
+        for operand in sorted(formula.operands, key=lambda x: self._terms[x].size)[::-1]:
+            self._name(operand)
+            if (term := self._fuse(formula)).fits:
+                break
         return term
 
     def _fuse(self, formula: Formula) -> Term:
@@ -228,11 +252,11 @@ class Plan:
             names = names | term.names if names else term.names
             pins = term.pins if term.pins > pins else pins
             rolls = term.rolls if term.rolls > rolls else rolls
-        if formula.kind is Kind.VIEW:
+        if formula.kind is VIEW:
             rolls += formula.template.startswith("roll(")
             inputs = frozenset([(formula.template, key) for key in inputs])
-        elif formula.kind is Kind.PASS and len(inputs) <= MAX_INPUTS:
+        elif formula.kind is PASS and len(inputs) <= MAX_INPUTS:
             # A complex product is four real ones.
-            is_complex = any(operand.dtype.kind == "c" for operand in formula.operands)
-            inputs = frozenset(object() for _ in range(4 if is_complex else 1))
+            is_complex = "c" in [operand.dtype.kind for operand in formula.operands]
+            inputs = frozenset([object() for _ in range(4 if is_complex else 1)])
         return Term(formula.template.format(*texts), size, inputs, pins, names, rolls)

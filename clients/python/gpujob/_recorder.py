@@ -4,16 +4,19 @@ import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
+from weakref import ref
 
 from gpujob import _array
-from gpujob._graph import caller, current_loop, interrupt, serials, this_thread
-from gpujob._keys import ARRAY, KEYWORDS, SETTING, Key, NoKeyError, Seen, describe
+from gpujob._graph import Origin, caller, current_loop, interrupt, serials, this_thread
+from gpujob._keys import ARRAY, INDICES, KEYWORDS, SETTING, Key, NoKeyError, Seen, describe
 from gpujob._repeats import Call, Period, periods, variable
 from gpujob._replay import MISS, Replay
 from gpujob._session import enclosing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# These go unwatched, since a short program has no others.
+FIRST_CALLS = 16
 # So many calls must have repeated, at first.
 LEAST_CALLS = 12
 # A replay of fewer does not pay, and may be part of a longer period.
@@ -30,7 +33,7 @@ class Log:
 
     def __init__(self) -> None:
         self.seen: Seen = {}
-        self.unwatched = 0
+        self.unwatched = FIRST_CALLS
         self._calls: list[Call] = []
         self._place = next(first_places)  # of the next call
         self._least = self._due = LEAST_CALLS
@@ -45,17 +48,17 @@ class Log:
         self._least = self._due = least
         self._place = replay.place
 
-    def add(self, key: Key, arguments: tuple[Any, ...], result: Any, serial: int) -> None:
+    def add(
+        self, key: Key, arguments: tuple[Any, ...], result: Any, origin: Origin, serial: int
+    ) -> None:
         made = returned = None
         if isinstance(result, _array.Array) and result._place is None:
-            made, result._place = result, self._place
+            made, result._place, self.seen[self._place] = result, self._place, ref(result)
         elif result is not None:
             returned = next((i for i, x in enumerate(arguments) if x is result), None)
             if returned is None:
                 return self.clear()
-        if made is not None:
-            describe([made], [], self.seen)
-        self._calls.append(Call(key, made, returned, caller(2), serial))
+        self._calls.append(Call(key, made, returned, origin, serial))
         self._place += 1
         if len(self._calls) >= self._due:
             self._look()
@@ -79,9 +82,10 @@ class Log:
 def record(function: Callable[..., Any], arguments: Any, options: dict[str, Any]) -> Any:
     """Makes a call that no replay has taken."""
     thread = this_thread
-    if thread.is_in_call or current_loop.get() is not None:
+    if thread.origin:
         return function(*arguments, **options)
-    log = thread.log = thread.log or Log()
+    if (log := thread.log) is None:
+        log = thread.log = Log()
     if replay := thread.replay:
         thread.replay = None
         log.resume(replay)
@@ -89,19 +93,19 @@ def record(function: Callable[..., Any], arguments: Any, options: dict[str, Any]
     key = None
     if log.unwatched:
         log.unwatched -= 1
-    elif not (key := key_of(function, arguments, options, log.seen)):
+    elif current_loop.get() is None and not (key := key_of(function, arguments, options, log.seen)):
         log.clear()
-    serial = next(serials)
+    serial, origin = next(serials), caller(2)
     try:
-        thread.is_in_call = True
+        thread.origin = origin
         result = function(*arguments, **options)
     except BaseException:
         interrupt()
         raise
     finally:
-        thread.is_in_call = False
+        thread.origin = None
     if key and thread.log is log:
-        log.add(key, (*arguments, *options.values()), result, serial)
+        log.add(key, (*arguments, *options.values()), result, origin, serial)
     return result
 
 
@@ -132,7 +136,10 @@ def replayable(function: Function, *, numbers_vary: bool = False) -> Function:
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         if replay := this_thread.replay:
-            key = key_of(function, arguments, options, None)
+            if len(arguments) == 1 and type(arguments[0]) is _array.Array and not options:
+                key: Key | None = function, ARRAY, arguments[0]._place
+            else:
+                key = key_of(function, arguments, options, None)
             values = (*arguments, *options.values()) if options else arguments
             if (result := replay.take(key, values)) is not MISS:
                 return result
@@ -152,15 +159,10 @@ def replayable_operator(function: Function, *, numbers_vary: bool = False) -> Fu
             kind = type(other)
             if kind is type(self):
                 key = function, ARRAY, self._place, ARRAY, other._place
-            elif kind is int or (kind is float and other):
+            elif kind is int or kind is slice or (kind is float and other):
                 key = function, ARRAY, self._place, kind, other
-            elif kind is tuple or kind is slice:
-                items = [function, ARRAY, self._place]
-                try:
-                    describe((other,), items, None)
-                except NoKeyError:
-                    items.clear()
-                key = tuple(items)
+            elif kind is tuple and INDICES.issuperset(kinds := tuple(map(type, other))):
+                key = function, ARRAY, self._place, kinds, other
             else:
                 return general(self, other)
             if (result := replay.take(key, (self,))) is not MISS:

@@ -4,27 +4,27 @@ Two iterations are alike if they make the same calls, on arrays that are either 
 iteration on. Their subscripts may move evenly, and some of their numbers may be anything.
 """
 
-import functools
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count, islice, repeat
-from types import FunctionType
 from typing import Any, Self
 
 import numpy as np
 
 from gpujob import _array
 from gpujob._dtypes import DType, name_of
-from gpujob._graph import Origin, Shape, line_number
-from gpujob._keys import ARRAY, Key, Seen, arguments_of
+from gpujob._graph import Origin, Shape
+from gpujob._keys import ARRAY, KEYWORDS, SETTING, Key, Seen, arguments_of
 from gpujob._view import View
 
 PERIODS_TRIED = 32
 FOR_EVER = sys.maxsize >> 16
 # Every dtype holds integers up to this as it would hold their floats.
 EXACT = 2**53
+NEVER = 1 << 80  # as a cost
 UNKNOWN = object()
 
 # The functions in whose calls a number may vary.
@@ -110,18 +110,16 @@ class Step:
         self.replay: Any = None
         self.lifetime = 0  # in calls, until its result is last read
         self.tables = {i: x for i, x in changes.items() if type(x) is Table}
-        self.moves = any(call.key[i - 1] is not ARRAY for i in changes.keys() - self.tables)
+        # Where in its key subscripts move.
+        self.moves = [i for i in changes if call.key[i - 1] is not ARRAY and i not in self.tables]
+        columns = [column(value, changes.get(i)) for i, value in enumerate(call.key)]
+        self.keys = zip(*columns, strict=False)
+        self.next: Any = None
 
-    def keys(self) -> Iterator[Key]:
-        def column(value: Any, change: Any) -> Iterator[Any]:
-            if type(change) is Table:
-                return repeat(change)
-            if type(change) is tuple:
-                return zip(*map(column, value, change), strict=False)
-            return count(int(value) + change, change) if change else repeat(value)
-
+    def reads(self) -> list[tuple[int, int]]:
+        """Where its key has arrays, and their places."""
         key = self.call.key
-        return zip(*[column(x, self.changes.get(i)) for i, x in enumerate(key)], strict=False)
+        return [(i, key[i]) for i in range(2, len(key), 2) if key[i - 1] is ARRAY]
 
     def key(self, iteration: int) -> list[Any]:
         """Its tables are left for the caller to look up."""
@@ -131,22 +129,40 @@ class Step:
                 key[i] = moved(key[i], change, iteration + 1)
         return key
 
-    def make(self, key: Sequence[Any], arrays: Mapping[int, Any]) -> Any:
-        return at(self.call.origin)(key[0], *arguments_of(key, arrays))
 
-
-@functools.lru_cache(1024)
-def at(origin: Origin) -> Callable[..., Any]:
-    """Calls a function as if from that line, which errors and warnings then name."""
-    code = (lambda function, arguments, options: function(*arguments, **options)).__code__
-    place = {"co_filename": origin[0].co_filename, "co_firstlineno": line_number(origin)}
-    return FunctionType(code.replace(**place), {})  # type: ignore[arg-type]
+def difference(a: Any, b: Any) -> Any:
+    """How an integer, a slice or a tuple of them has moved, if it has."""
+    if type(a) is tuple:
+        return tuple(map(difference, a, b))
+    if type(a) is slice:
+        return 0 if None in (a.start, a.stop, b.start) else difference(a.start, b.start)
+    return int(b) - int(a) if type(a) is int or isinstance(a, np.integer) else 0
 
 
 def moved(value: Any, change: Any, times: int) -> Any:
+    if not change:
+        return value
     if type(change) is tuple:
-        return tuple([x + n * times if n else x for x, n in zip(value, change, strict=True)])
+        return tuple([moved(x, n, times) for x, n in zip(value, change, strict=True)])
+    if type(value) is slice:
+        return slice(
+            int(value.start) + change * times, int(value.stop) + change * times, value.step
+        )
     return int(value) + change * times
+
+
+def column(value: Any, change: Any) -> Iterator[Any]:
+    """The values that follow it."""
+    if type(change) is Table:
+        return repeat(change)
+    if not change:
+        return repeat(value)
+    if type(change) is tuple:
+        return zip(*map(column, value, change), strict=False)
+    if type(value) is slice:
+        bounds = column(value.start, change), column(value.stop, change)
+        return map(slice, *bounds, repeat(value.step))
+    return count(int(value) + change, change)
 
 
 @dataclass
@@ -155,43 +171,52 @@ class Period:
     place: int  # of the next call
     inputs: set[int]  # the places of the arrays that there are, and that the next iteration reads
     horizon: int  # the iterations before a subscript meets an edge
-    phase: int  # the calls to wait for, so that the fewest bytes pass between iterations
+    phase: int  # the calls to wait for, until an iteration begins
 
     @classmethod
     def of(cls, calls: list[Call], length: int, least: int, place: int, seen: Seen) -> Self | None:
         """None if they differ in a way that no loop can say."""
         span = calls[-length * times_needed(length, least) :]
-        looks = Looks(calls, place, seen)
-        steps, inputs, horizon, reads = [], set(), FOR_EVER, dict[int, int]()
+        looks, first = Looks(calls, place, seen), place - length
+        steps, inputs, horizon = [], set(), FOR_EVER
         for i in range(length):
-            column = span[i::length]
-            if (changes := changes_of([call.key for call in column], length, looks)) is None:
+            alike = span[i::length]
+            if (changes := changes_of([call.key for call in alike], length, looks)) is None:
                 return None
-            steps.append(step := Step(column[-1], changes))
-            key = step.call.key
-            for j in range(2, len(key), 2):
-                if key[j - 1] is ARRAY and j in changes:
-                    if (back := place - length + i - key[j]) > length:
-                        return None
-                    reads[(i - back) % length] = max(back, reads.get((i - back) % length, 0))
-                elif key[j - 1] is ARRAY:
-                    inputs.add(key[j])
-                elif j in changes and j not in step.tables:
-                    horizon = min(horizon, reach(step, j, looks))
-        if horizon <= 0:
-            return None
-        costs = [0] * (2 * length + 1)
-        for i, lifetime in reads.items():
-            steps[i].lifetime = lifetime
-            if i + lifetime >= length:
-                inputs.add(place - length + i)
-            now, before = span[i - length], span[i - 2 * length]
-            cost = now.bytes + 1 if is_still(now.view, before.view) else 1 << 80
-            costs[i + 1] += cost
-            costs[i + lifetime + 1] -= cost
-        totals = list(accumulate(costs))
-        phase = min(range(length), key=lambda i: totals[i] + totals[i + length])
-        return cls(steps, place, inputs, horizon, phase)
+            steps.append(step := Step(alike[-1], changes))
+            if step.moves and not (horizon := min(horizon, reach(step, looks))):
+                return None
+        for i, step in enumerate(steps):
+            for j, read in step.reads():
+                if j not in step.changes:
+                    inputs.add(read)
+                elif (back := first + i - read) >= 2 * length:
+                    return None
+                else:
+                    maker = steps[(i - back) % length]
+                    maker.lifetime = max(maker.lifetime, back)
+        inputs.update(first + i for i, step in enumerate(steps) if i + step.lifetime >= length)
+        phase = best_phase(steps, span[-2 * length : -length])
+        return None if phase is None else cls(steps, place, inputs, horizon, phase)
+
+
+def best_phase(steps: list[Step], earlier: list[Call]) -> int | None:
+    """Where to begin an iteration, so that the fewest bytes pass from one to the next.
+
+    No array may pass twice, nor one whose view moves.
+    """
+    length = len(steps)
+    costs = [0] * (3 * length + 1)
+    for i, (step, before) in enumerate(zip(steps, earlier, strict=True)):
+        if step.lifetime:
+            once = step.call.bytes + 1 if is_still(step.call.view, before.view) else NEVER
+            for cost, last in (once, i + step.lifetime), (NEVER, i + step.lifetime - length):
+                if last > i:
+                    costs[i + 1] += cost
+                    costs[last + 1] -= cost
+    totals = list(accumulate(costs))
+    cost, phase = min((sum(totals[i:-1:length]), i) for i in range(length))
+    return phase if cost < NEVER else None
 
 
 def is_still(a: View | None, b: View | None) -> bool:
@@ -220,17 +245,13 @@ def changes_of(keys: list[Key], length: int, looks: Looks) -> dict[int, Any] | N
         kind, values = last[i - 1], [key[i] for key in keys]
         if values.count(last[i]) == len(values):
             continue
-        change: Any = None
-        if kind is ARRAY:
-            change = length
-        elif table := table_for(last, i, looks):
+        if kind is not ARRAY and (table := table_for(last, i, looks)):
             changes[i] = table
             continue
-        elif kind is slice and all(type(x) is int for bounds in values for x in bounds[:2]):
-            change = (last[i][0] - values[-2][0],) * 2 + (0,)
-        elif isinstance(last[i], int | np.integer) and kind not in (bool, tuple, list):
-            change = int(last[i]) - int(values[-2])
-        if not change or any(x != moved(values[0], change, n) for n, x in enumerate(values)):
+        if kind in (np.ndarray, KEYWORDS, SETTING):
+            return None
+        change = length if kind is ARRAY else difference(values[0], values[1])
+        if any(x != moved(values[0], change, n) for n, x in enumerate(values)):
             return None
         changes[i] = change
     return changes
@@ -257,29 +278,30 @@ def table_for(key: Key, i: int, looks: Looks) -> Table | None:
     return Table(common)
 
 
-def reach(step: Step, i: int, looks: Looks) -> int:
-    """For how many iterations item `i` of its key moves within its axis, if it is a subscript."""
-    key, change = step.call.key, step.changes[i]
+def reach(step: Step, looks: Looks) -> int:
+    """For how many iterations its subscript stays within its axes. Nothing else may move."""
+    key = step.call.key
     if key[0].__name__ not in ("__getitem__", "__setitem__"):
         return 0
     array, index = arguments_of(key, looks)[0][:2]
-    items, number = (index, (i - 6) // 2) if type(index) is tuple else ((index,), (i - 4) // 2)
+    items, following = index, arguments_of(step.key(0), defaultdict(object))[0][1]
+    if type(index) is not tuple:
+        items, following = (index,), (following,)
     ranks = list(map(rank_of, items))
-    if array is UNKNOWN or array.shape is None or -1 in ranks or number >= len(items):
+    end = 4 + 2 * len(items) if key[3] is tuple else 4
+    if getattr(array, "shape", None) is None or -1 in ranks or max(step.moves) > end:
         return 0
-    is_after = any(item is ... for item in items[:number])
-    extent = array.shape[-sum(ranks[number:]) if is_after else sum(ranks[:number])]
-    bounds = [int(key[i])] if type(change) is int else key[i][:2]
-    if type(change) is tuple:
-        change, top = change[0], extent - ((key[i][2] or 1) < 0)
-    else:
-        top = extent - 1
-    reaches = []
-    for bound in bounds:
-        low, high = (0, top) if bound >= 0 else (-extent, -1)
-        room = high - bound if change > 0 else bound - low
-        reaches.append(room // abs(change) if low <= bound <= high else 0)
-    return int(min(reaches))
+    reaches, axis = [], 0
+    for item, change, rank in zip(items, difference(items, following), ranks, strict=True):
+        if change:
+            extent, is_slice = array.shape[axis], type(item) is slice
+            top = extent if is_slice and (item.step or 1) > 0 else extent - 1
+            for bound in map(int, (item.start, item.stop) if is_slice else (item,)):
+                low, high = (0, top) if bound >= 0 else (-extent, -1)
+                room = high - bound if change > 0 else bound - low
+                reaches.append(room // abs(change) if low <= bound <= high else 0)
+        axis += len(array.shape) - sum(ranks) if item is ... else rank
+    return min(reaches, default=0)
 
 
 def rank_of(item: Any) -> int:

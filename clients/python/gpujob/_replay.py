@@ -8,7 +8,6 @@ promises have been let go become one loop on the daemon, and the other calls are
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, cycle, islice
 from typing import Any, Self
 from weakref import ref
 
@@ -17,7 +16,7 @@ from gpujob import _collector as collector
 from gpujob._cell import Cell
 from gpujob._evaluate import send_now
 from gpujob._graph import current_loop, this_thread
-from gpujob._keys import ARRAY, Key, Seen
+from gpujob._keys import ARRAY, Key, Seen, arguments_of
 from gpujob._repeats import Period
 from gpujob._rolling import Arrays, NoLoopError, Trace
 from gpujob._session import Session, making_in
@@ -55,19 +54,18 @@ class Replay:
         self._lock = session.writing
         self._arrays = arrays  # by place, each until it is last read
         self._is_open, self._is_catching_up, self._can_roll = True, False, True
+        self._end = period.place + period.horizon * len(self.steps)
+        self._next = self.steps[0]
         self._first_place = period.place
         self._since = period.steps[0].call.serial  # a cell that the loop writes has a later stamp
         self._tables = [table for step in self.steps for table in step.tables.values()]
         self._expiring: list[list[int]] = [[] for _ in self.steps]
         for i, step in enumerate(self.steps):
-            step.replay = self
+            step.replay, self.steps[i - 1].next = self, step
             if step.lifetime:
                 self._expiring[(i + step.lifetime) % len(self.steps)].append(step.lifetime)
-        iterations = zip(*[step.keys() for step in self.steps], strict=False)
-        self._keys: Iterator[Key] = chain.from_iterable(islice(iterations, period.horizon))
-        self._cycle = cycle(self.steps)
         self._promises: list[Callable[[], Any]] = []
-        self._growth = 1
+        self._growth, self._pause = 1, 0
         self._begin_batch()
 
     @classmethod
@@ -85,21 +83,29 @@ class Replay:
             return cls(session, period, arrays)
 
     def take(self, key: Key | None, arguments: Sequence[Any]) -> Any:
-        """The call's result, or MISS if it is not the one that comes next."""
-        if self.place == self._pause:
-            self._send()
-        with self._lock:
-            if next(self._keys, MISS) != key:
+        """The call's result, or MISS if it is not the one that comes next. It takes no lock."""
+        if (place := self.place) == self._pause and not self._send():
+            return MISS
+        step = self._next
+        try:
+            if next(step.keys) != key:
                 return MISS
-            step, place = next(self._cycle), self.place
-            self.place = place + 1
-            if step.kind is None:
-                self._promises.append(nothing)
-                return None if step.returned is None else arguments[step.returned]
-            promise = blank(step.kind)
-            promise._place, promise._step = place, step
-            self._promises.append(ref(promise))
-            return promise
+        except (TypeError, ValueError):  # the bound of a slice is an array
+            return MISS
+        if step.kind is None:
+            result = None if step.returned is None else arguments[step.returned]
+            self._promises.append(nothing)
+        else:
+            result = blank(step.kind)
+            result._place, result._step = place, step
+            self._promises.append(ref(result))
+        self.place, self._next = place + 1, step.next
+        if self._is_open:
+            return result
+        # Another thread has ended it, perhaps just now.
+        self._pause = self.place
+        self.end()
+        return result if place < self._end else MISS
 
     def end(self) -> bool:
         """Brings its arrays up to date. Returns False to the calls by which it does so."""
@@ -107,11 +113,13 @@ class Replay:
             if self._is_catching_up:
                 return False
             if self._is_open:
-                self._keys, self._pause = iter(()), 0
-                self._catch_up()
-                self._is_open, self._arrays, self._promises = False, {}, []
+                self._is_open = False
+                self._end = self._start + len(self._promises)
+            if self.steps[0].replay:
+                self._catch_up(self._end)
+                self._arrays, self._promises = {}, []
                 for step in self.steps:
-                    step.replay = None
+                    step.replay = step.next = None
         return True
 
     def _begin_batch(self) -> None:
@@ -126,24 +134,28 @@ class Replay:
         self._growth = min(self._growth * GROWTH, MAX_GROWTH)
         self._promises = []
         self._start = self._done = self.place  # the calls up to `_done` have been made
-        self._pause = self.place + max(iterations, 4 * LEAST_ITERATIONS) * len(self.steps)
+        calls = max(iterations, 4 * LEAST_ITERATIONS) * len(self.steps)
+        self._pause = min(self.place + calls, self._end)
 
-    def _send(self) -> None:
+    def _send(self) -> bool:
+        """Whether it can go on."""
         with self._lock:
-            if not self._pause:
-                return
-            self._catch_up()
+            if not self._is_open or self.place == self._end:
+                return False
+            self._catch_up(self.place)
             self._begin_batch()
         send_now(self.session)
+        return True
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, end: int) -> None:
         """If it is interrupted, it can be called again."""
         length, start = len(self.steps), self._start
-        live = {i: x for i, get in enumerate(self._promises, start) if (x := get()) is not None}
+        promises = self._promises[: end - start]
+        live = {i: x for i, get in enumerate(promises, start) if (x := get()) is not None}
         # The first places of the iterations that must be made call by call.
-        stops = sorted({place - (place - start) % length for place in (*live, self.place)})
+        stops = sorted({place - (place - start) % length for place in (*live, end)})
         with self._catching_up():
-            while (place := self._done) < self.place:
+            while (place := self._done) < end:
                 if self._can_roll and not (place - start) % length:
                     i = bisect_left(stops, place)
                     count = (stops[i] - place) // length
@@ -157,13 +169,13 @@ class Replay:
     def _catching_up(self) -> Iterator[None]:
         """This thread may be in the midst of anything."""
         thread, token = this_thread, current_loop.set(None)
-        saved = thread.replay, thread.log, thread.is_in_call
+        saved = thread.replay, thread.log, thread.origin
         try:
-            thread.replay, thread.is_in_call, self._is_catching_up = None, True, True
+            thread.replay, self._is_catching_up = None, True
             with making_in(self.session):
                 yield
         finally:
-            thread.replay, thread.log, thread.is_in_call = saved
+            thread.replay, thread.log, thread.origin = saved
             self._is_catching_up = False
             current_loop.reset(token)
 
@@ -179,7 +191,9 @@ class Replay:
                 key[j - 1 : j + 1], arrays[0] = (ARRAY, 0), next(numbers)
             else:
                 key[j] = table.numbers[(place - self._start) // len(self.steps)]
-        result = step.make(key, arrays)
+        arguments, options = arguments_of(key, arrays)
+        this_thread.origin = step.call.origin
+        result = key[0](*arguments, **options)
         if promise is not None:
             promise._become(result)
             result = promise

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gpujob import _array
 from gpujob._cell import Cell
 from gpujob._dtypes import resolve
-from gpujob._evaluate import ELEMENTS_PER_WEIGHT, MAX_JOB_WEIGHT, OWN_FAULTS
+from gpujob._evaluate import ELEMENTS_PER_WEIGHT, MAX_JOB_WEIGHT, OWN_FAULTS, derive
 from gpujob._graph import (
     Formula,
     Graph,
@@ -90,13 +90,13 @@ class Trace:
         """Points the cells at the loop's results, and returns the carried arrays as they end."""
         if not self._entries:
             return []
-        session, origin = self._session, self._exits[0].origin
+        session = self._session
         starts = [cell.read(cell.layout) for cell in self._entries]
         recipe = self._recipe(starts)
         # The loop's own node has no value: its name is only the start of its results' names.
-        loop = Node(session, resolve(bool), (), recipe, None, origin)
+        loop = Node(session, resolve(bool), (), recipe)
         ends = {
-            cell: Node(session, x.dtype, x.shape, Formula([loop], f"{{}}_c{i}", Kind.CHECKED))
+            cell: derive(x.dtype, x.shape, Formula([loop], f"{{}}_c{i}", Kind.CHECKED))
             for i, (cell, x) in enumerate(self._entries.items())
         }
         # Nothing may be sent ahead until all the cells have their results.

@@ -12,7 +12,7 @@ from gpujob._array import Array, apply, deliver, parse
 from gpujob._dtypes import DType, resolve
 from gpujob._indexing import Selection, is_picker
 from gpujob._operators import VARIABLE
-from gpujob._recorder import replayable
+from gpujob._recorder import replayable, replayable_operator
 from gpujob.numpy import _reductions as reductions
 from gpujob.numpy._common import arrays, session_for
 from gpujob.numpy._creation import asarray
@@ -59,7 +59,8 @@ class Ufunc:
     def __init__(self, original: np.ufunc) -> None:
         self._original = original
         self.__name__, self.nin, self.nout = original.__name__, original.nin, original.nout
-        self._replayable = replayable(self._call, numbers_vary=original in VARIABLE)
+        self._replayable = replayable(call := self._call, numbers_vary=original in VARIABLE)
+        self._operator = replayable_operator(call)
         for name in "reduce", "accumulate", "at":
             setattr(self, name, replayable(getattr(self, name)))
 
@@ -67,6 +68,8 @@ class Ufunc:
         return f"<gpujob ufunc {self.__name__!r}>"
 
     def __call__(self, *operands: Any, **options: Any) -> Any:
+        if operands and type(operands[0]) is Array and not options:
+            return (self._operator if len(operands) == 2 else self._replayable)(*operands)
         if type(out := options.get("out")) is tuple:
             (options["out"],) = out
         # Work on plain numbers, as in `np.sqrt(2)`, does not break a loop.
