@@ -75,6 +75,9 @@ class Kind(Enum):
     UPDATE = auto()  # its first operand, with the second written to the region that is the template
 
 
+UNSTORED = Kind.ELEMENTWISE, Kind.VIEW
+
+
 @dataclass(slots=True)
 class Formula:
     """Part of an expression, with a {} for each operand."""
@@ -146,7 +149,7 @@ class Node:
 
     __slots__ = (
         "dtype", "elements", "hold", "loop", "origin", "report", "serial", "session", "shape",
-        "source", "was_fused",
+        "size", "source", "was_fused",
     )  # fmt: skip
 
     def __init__(
@@ -161,6 +164,7 @@ class Node:
         self.session = session
         self.dtype = dtype
         self.shape = shape
+        self.size = math.prod(shape)
         self.source = source
         self.loop = loop  # in whose iterations it varies
         self.report: Json | None = None
@@ -172,10 +176,6 @@ class Node:
         session.backlog = backlog = session.backlog + 1
         if not backlog % LONG_PROGRAM:
             collector.put_off()
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
 
     @property
     def is_held(self) -> bool:
@@ -218,7 +218,7 @@ def is_pick(source: Source) -> bool:
 
 def is_stored(source: Source) -> bool:
     """Whether the value takes memory on the daemon, whatever is made of it."""
-    return not isinstance(source, Formula) or source.kind not in (Kind.ELEMENTWISE, Kind.VIEW)
+    return type(source) is not Formula or source.kind not in UNSTORED
 
 
 def walk(roots: Iterable[Node], source_of: Callable[[Node], Source] | None = None) -> Graph:

@@ -18,10 +18,11 @@ from gpujob._transport import Json
 from gpujob._view import Order, View, inverse, transposed
 
 Picker = Node | NDArray[Any]
+PICKERS = Node, np.ndarray
 
 
 def is_picker(item: object) -> bool:
-    return isinstance(item, Node | np.ndarray)
+    return isinstance(item, PICKERS)
 
 
 def rank_of(item: Any) -> int:
@@ -51,21 +52,24 @@ class Selection:
     """What an index with arrays in it selects. They pick from `view`'s axes `start` to `stop`."""
 
     def __init__(self, cell: Cell, view: View, items: Sequence[Any]) -> None:
-        spare = len(view.shape) - sum(map(rank_of, items))
+        ranks = list(map(rank_of, items))
+        spare = len(view.shape) - sum(ranks)
         basic: list[Any] = []
         picked: list[int] = []
         places = []  # of the arrays, and of the integers, which NumPy counts among them
         axis = 0
-        for place, item in enumerate(items):
+        for place, (item, rank) in enumerate(zip(items, ranks, strict=True)):
             if is_picker(item):
-                basic += [slice(None)] * rank_of(item)
-                picked += range(axis, axis + rank_of(item))
-            else:
-                basic.append(item)
-            if is_picker(item) or isinstance(item, int):
                 places.append((place, axis))
-            axis += spare if item is ... else 1 if item is None else 0
-            axis += 0 if isinstance(item, int) else rank_of(item)
+                basic += [slice(None)] * rank
+                picked += range(axis, axis + rank)
+                axis += rank
+                continue
+            basic.append(item)
+            if isinstance(item, int):
+                places.append((place, axis))
+            else:
+                axis += spare if item is ... else 1
         view = view.subscript(basic)
         are_adjacent = places[-1][0] - places[0][0] == len(places) - 1
         self.start = places[0][1] if are_adjacent else 0

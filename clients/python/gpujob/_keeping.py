@@ -1,6 +1,5 @@
 """Chooses which of the values that the program holds are computed beside those that it asks for."""
 
-from collections import deque
 from collections.abc import Sequence
 
 from gpujob._graph import (
@@ -39,11 +38,12 @@ def pending(session: Session) -> list[Node]:
 def glance(root: Node, most: int = SHALLOW) -> Graph:
     """The nodes nearest to the root: all that it needs, unless there are more than `most`."""
     seen: Graph = {}
-    queue = deque([root])
-    while queue and len(seen) <= most:
-        if (node := queue.popleft()) not in seen:
-            seen[node] = node.source
-            queue += operands_of(seen[node])
+    for node in (queue := [root]):
+        if node not in seen:
+            seen[node] = source = node.source
+            if len(seen) > most:
+                break
+            queue += getattr(source, "operands", ())
     return seen
 
 
@@ -53,7 +53,7 @@ def is_deep(near: Graph) -> bool:
 
 
 def largest_stored(graph: Graph) -> int:
-    return max((node.size for node, source in graph.items() if is_stored(source)), default=0)
+    return max([node.size for node, source in graph.items() if is_stored(source)], default=0)
 
 
 def wide_part(root: Node) -> Graph:
@@ -82,7 +82,7 @@ def companions(graph: Graph, roots: Sequence[Node]) -> list[Node]:
     found = []
     for node in pending(roots[0].session)[-MAX_COMPANIONS:]:
         near = {} if node in roots else glance(node)
-        if any(x in graph and (x.shape or weight_of(near[x]) > SHALLOW) for x in near):
+        if any(x.shape or weight_of(near[x]) > SHALLOW for x in near.keys() & graph.keys()):
             if is_deep(near):
                 found += anchors(node)
             elif not node.shape or node.size * SUMMARY_RATIO <= largest_stored(near):

@@ -48,6 +48,8 @@ def checking_shapes() -> Iterator[None]:
 def integers(values: Axes) -> Shape:
     if type(values) is int:
         return (values,)
+    if type(values) is tuple:
+        return tuple(map(operator.index, values))
     items: Any = values if isinstance(values, Sequence) or np.ndim(values) else [values]  # type: ignore[arg-type]
     return tuple(map(operator.index, items))
 
@@ -132,11 +134,17 @@ def elementwise(function: Callable[..., Any], *operands: Operand, name: str = ""
     return derive(dtype, shape, Formula(nodes, template, ELEMENTWISE, size))
 
 
+def total_of(*samples: Any) -> Any:
+    return np.asarray(sum(samples))
+
+
+def chain_of(*samples: Any) -> Any:
+    return np.concatenate(samples)
+
+
 def with_complex_typed(function: Callable[..., Any], operands: list[Operand]) -> list[Operand]:
     """Gives Python's complex numbers the dtype that they would adapt to."""
-    dtype = dtype_of(
-        lambda *samples: np.asarray(sum(samples)), *operands[function is np.where :], 1j
-    )
+    dtype = dtype_of(total_of, *operands[function is np.where :], 1j)
     return [dtype.type(x) if type(x) is complex else x for x in operands]
 
 
@@ -210,8 +218,7 @@ def reduction(
 def flat_unless(a: Node, axis: SupportsIndex | None) -> tuple[Node, int]:
     if axis is None:
         return reshape(a, -1), 0
-    with checking_shapes():
-        return a, normalize_axis_index(operator.index(axis), len(a.shape))
+    return a, normalized((operator.index(axis),), len(a.shape))[0]
 
 
 def along_axis(function: Callable[..., Any], a: Node, axis: SupportsIndex | None) -> Node:
@@ -225,7 +232,9 @@ def take(a: Node, indices: Node, axis: SupportsIndex | None) -> Node:
         raise errors.DtypeMismatchError(f"indices must be integers, not {indices.dtype}")
     a, axis = flat_unless(a, axis)
     shape = a.shape[:axis] + indices.shape + a.shape[axis + 1 :]
-    return derive(a.dtype, shape, call("take", [a, indices], Kind.CHECKED, axis=axis))
+    return derive(
+        a.dtype, shape, Formula([a, indices], f"take({{}},{{}},axis={axis})", Kind.CHECKED)
+    )
 
 
 def histogram(a: Node, edges: Node) -> Node:
@@ -276,18 +285,20 @@ def transpose(a: Node, order: Shape) -> Node:
     return rearrange(a, tuple(a.shape[axis] for axis in order), op="transpose", axes=order)
 
 
-def reshaped(shape: Shape, extents: Axes) -> Shape:
+@functools.lru_cache(1024)
+def reshaped(shape: Shape, extents: Shape) -> Shape:
     with checking_shapes():
-        return hollow(shape).reshape(integers(extents)).shape
+        return hollow(shape).reshape(extents).shape
 
 
 def reshape(a: Node, extents: Axes) -> Node:
-    shape = reshaped(a.shape, extents)
+    shape = reshaped(a.shape, integers(extents))
     return a if shape == a.shape else rearrange(a, shape, op="reshape", shape=shape)
 
 
 def rearrange(a: Node, shape: Shape, /, **step: object) -> Node:
-    recipe = Steps([a], lambda out, name: [{**step, "a": name, "out": out}], wording=repr(step))
+    wording = tuple(step.values())
+    recipe = Steps([a], lambda out, name: [{**step, "a": name, "out": out}], wording=wording)
     return derive(a.dtype, shape, recipe)
 
 
@@ -357,7 +368,7 @@ def concatenate(pieces: Sequence[Node], axis: int) -> Node:
             raise errors.ShapeMismatchError(
                 f"shapes {first} and {shape} do not join on axis {axis}"
             )
-    dtype = infer(lambda *samples: np.concatenate(samples), *{piece.dtype for piece in pieces})
+    dtype = infer(chain_of, *{piece.dtype for piece in pieces})
 
     def join(group: Sequence[Node]) -> Node:
         def write(out: str, *texts: str) -> list[Json]:

@@ -182,6 +182,7 @@ def homes(shape: Shape, strides: Shape, layout: View) -> tuple[dict[int, range],
     return runs, inverse(runs)
 
 
+@functools.lru_cache(1024)
 def window(view: View, layout: View) -> Window | None:
     """Finds the view in an array with that dense layout, if one subscript can say it."""
     if not (found := homes(view.shape, view.strides, layout)):

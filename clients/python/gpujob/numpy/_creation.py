@@ -102,9 +102,13 @@ def filled(session: Session, shape: Axes, value: Any, dtype: Any, order: Any, li
     extents = integers(shape)
     if dtype is None:
         dtype = value.dtype if isinstance(value, Array) else np.asarray(value).dtype
-    blank = operations.full(session, extents, resolve(dtype).type(0))
-    result = new_array(blank, axes_in(order, len(extents), like))
-    result[...] = value
+    dtype, is_number = resolve(dtype), type(value) in (int, float)
+    number = on_host(value, dtype)[()] if is_number else dtype.type(0)
+    result = new_array(
+        operations.full(session, extents, number), axes_in(order, len(extents), like)
+    )
+    if not is_number:
+        result[...] = value
     return result
 
 

@@ -80,7 +80,7 @@ def broadcast_arrays(*values: ArrayLike) -> tuple[Array, ...]:
 
 def reshape(a: ArrayLike, shape: Axes, order: str = "C", *, copy: bool | None = None) -> Array:
     a = as_array(a)
-    extents = operations.reshaped(a.shape, shape)
+    extents = operations.reshaped(a.shape, operations.integers(shape))
     if order not in ("C", "F", "A"):
         raise ValueError(f"order must be one of 'C', 'F' or 'A', not {order!r}")
     if order == "F" or (order == "A" and is_fortran(a)):
