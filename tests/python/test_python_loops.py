@@ -10,7 +10,7 @@ import gpujob.numpy as gnp
 import numpy as np
 import pytest
 from gpujob import _cell, _graph, _job, errors
-from support import assert_same
+from support import assert_same, forms
 
 A = np.random.default_rng(1).uniform(1, 2, (64, 64))
 
@@ -36,6 +36,18 @@ LOOPS = """
     for i in range(60): m = a > b; a[m] = a[m] / 2 + i; b[~m] = i; np.add(b, 1, out=b)
     for i in range(60): c = a.copy(); c[1:] = a[:-1] + len(c) + c.shape[1]; a = c
     for row in a: row -= row.min()
+    for i in range(63): a[i, : i + 1] += b[: i + 1, i] * 2; b[i:, i] = i
+    for i in range(63): a[i + 1 :, i + 1 :] -= a[i + 1 :, i, None] * b[i, i + 1 :] / 99
+    for i in range(1, 64): a[i, :-i] = np.sqrt(b[:-i, i])
+"""
+
+# Their sums are added in another order than NumPy's. The infinities lie outside the slices.
+TRIANGLES = """
+    for i in range(64): a[0, i] = (b[0, i] - b[i, :i] @ a[0, :i] / 99) / b[i, i]
+    for i in range(64): b[i:, i] = b[i, i:] = a[:, i] @ a[:, i:] / 9
+    for i in range(64): b[i, i:] = np.inf; a[i, 0] = np.dot(b[i, :i], a[1, :i]) + b[i, :i].sum()
+    for i in range(64): b[i] = a[:i].T @ a[:i, 0] + (a[:, :i] * 2).sum(1)
+    for i in range(63): a[i:, i:] -= np.outer(b[i:, i], b[i, i:]) / 99
 """
 
 
@@ -45,10 +57,10 @@ def run(program, module):
     return [names[name] for name in "abc" if not isinstance(names[name], int)]
 
 
-@pytest.mark.parametrize("program", [line.strip() for line in LOOPS.strip().splitlines()])
+@pytest.mark.parametrize("program", forms(LOOPS, TRIANGLES))
 def test_a_loop_is_sent_as_a_loop(gpu, client, jobs, program):
     for result, expected in zip(run(program, gnp), run(program, np), strict=True):
-        assert_same(result, expected)
+        assert_same(result, expected, 1e-12 * (program in TRIANGLES))
     steps = [
         step for job in jobs() for step in client.get(f"/v1/jobs/{job['id']}").get("steps", [])
     ]
@@ -70,6 +82,11 @@ STATEMENTS = """
     if i == 25: a = a[::-1]
     for j in range(12): b[j, i] += a[i, j]
     c = b[i]
+    a[i, :i] += b[0, 64 - i :]
+    a[0, i] = b[i, i:] @ a[i:, 1] % 99
+    b[:i, :i] = a[:i, :i].T + a[:i, 0].max()
+    b[1, :i] = (a[1, :i] * 2)[::-1] + (a[2, i:] + 1)[0]
+    a[i:, 3] = a[i:, i:].sum(1) % 99
     a, b = (a + b) % 999, (b - a) % 999
     c += 1
     a, b = b[:], a[:]
@@ -116,6 +133,9 @@ def test_a_wide_body_stays_within_the_daemons_limits(gpu, term):
         "for i in range(70): a[-1 - i] += 1",
         "for i in range(70): a[i : i + 3] += b[:3]",
         "a = a.astype('int8')\nfor i in range(80, 130): a[0] = i",
+        "for i in range(70): a[0, 0] = a[0, i:].max()",
+        "for i in range(70): a[0, :i] = b[0, 50:][:i]",
+        "for i in range(70): a[0, 0] = (b[0, i:] + 1)[9]",
         "for i in [*range(40), 40.0]: a[i] += 1",
     ],
 )

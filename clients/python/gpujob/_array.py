@@ -254,7 +254,8 @@ class Array:
 
     @property
     def shape(self) -> Shape:
-        return (self._step or self._view).shape
+        step = self._step
+        return step.shape if step and step.shape is not None else self._view.shape
 
     @shape.setter
     def shape(self, shape: Axes) -> None:

@@ -97,6 +97,7 @@ class Plan:
         self._repeated: set[Node] = set()  # reached by more than one path
         self._reduced: set[Node] = set()  # on its way to a pass
         self._placed: set[Node] = set()  # read through a view, or written to a region
+        self._passed: set[Node] = set()  # to a step that takes only names
         self._is_iteration = False
         uses, repeated, reduced = self._uses, self._repeated, self._reduced
         for node in reversed(list(graph)):
@@ -104,6 +105,8 @@ class Plan:
                 operands, kind = source.operands, source.kind
             else:
                 operands, kind = operands_of(source), None
+                if operands and not getattr(source, "takes_expressions", False):
+                    self._passed.update(operands)
             for operand in operands:
                 uses[operand] += 1
             if uses[node] > 1 or node in repeated:
@@ -181,7 +184,7 @@ class Plan:
         is_wanted &= formula.kind is ELEMENTWISE
         if is_wanted and (self._terms[node].pins >= node.size or not wide_part(node)):
             return True
-        return self._repeated_size(node) > MAX_REPEATED_SIZE
+        return node in self._passed or self._repeated_size(node) > MAX_REPEATED_SIZE
 
     def _repeated_size(self, node: Node) -> int:
         """The daemon keeps a named value in registers between maps, but seldom between passes."""

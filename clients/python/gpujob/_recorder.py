@@ -9,7 +9,7 @@ from weakref import ref
 from gpujob import _array
 from gpujob._graph import Origin, caller, current_loop, interrupt, serials, this_thread
 from gpujob._keys import ARRAY, INDICES, KEYWORDS, SETTING, Key, NoKeyError, Seen, describe
-from gpujob._repeats import Call, Period, periods, variable
+from gpujob._repeats import Call, Period, periods, stretchable, variable
 from gpujob._replay import MISS, Replay
 from gpujob._session import enclosing
 
@@ -149,8 +149,9 @@ def replayable(function: Function, *, numbers_vary: bool = False) -> Function:
 
 
 def replayable_operator(function: Function, *, numbers_vary: bool = False) -> Function:
-    """The same for a method with one operand, but quicker."""
+    """The same for a subscript, a product or an elementwise function, but quicker."""
     general = replayable(function, numbers_vary=numbers_vary)
+    stretchable.add(function)
 
     @functools.wraps(function)
     def call(self: Any, other: Any) -> Any:

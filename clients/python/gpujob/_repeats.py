@@ -7,9 +7,9 @@ iteration on. Their subscripts may move evenly, and some of their numbers may be
 import math
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, count, islice, repeat
+from itertools import accumulate, islice, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from gpujob import _array
 from gpujob._dtypes import DType, name_of
 from gpujob._graph import Origin, Shape
 from gpujob._keys import ARRAY, KEYWORDS, SETTING, Key, Seen, arguments_of
+from gpujob._subscripts import difference, following, moved, reach
 from gpujob._view import View
 
 PERIODS_TRIED = 32
@@ -29,37 +30,45 @@ UNKNOWN = object()
 
 # The functions in whose calls a number may vary.
 variable: set[Callable[..., Any]] = set()
+# Those whose results' axes are their operands', so that they cannot fail as those grow or shrink.
+stretchable: set[Callable[..., Any]] = set()
 
 
 class Call:
     """One that has been made, and what its result looks like if that is a new array."""
 
-    __slots__ = ("bytes", "key", "origin", "outline", "returned", "serial", "session", "view")
+    __slots__ = (
+        "bytes",
+        "key",
+        "origin",
+        "outline",
+        "returned",
+        "serial",
+        "session",
+        "shape",
+        "view",
+    )
 
     def __init__(
         self, key: Key, made: Any, returned: int | None, origin: Origin, serial: int
     ) -> None:
         self.key, self.origin, self.serial = key, origin, serial
         self.returned = returned  # which of its arguments
-        self.session = self.view = None
+        self.session = self.view = self.shape = None
         self.bytes = 0
-        looks: tuple[Any, ...] = None, None, None
+        looks: tuple[Any, ...] = None, None
         if type(made) is _array.Array:
             cell, view = made._cell, made._view
-            self.session, self.view = cell.session, view
+            self.session, self.view, self.shape = cell.session, view, view.shape
             self.bytes = cell.layout.hollow.size * cell.dtype.itemsize
-            looks = type(made), cell.dtype, view.shape, view.strides, made._is_scalar
+            looks = type(made), cell.dtype, len(view.shape), made._is_scalar
         elif made is not None:
-            self.session, looks = made._session, (type(made), made.dtype, None)
+            self.session, looks = made._session, (type(made), made.dtype)
         self.outline = *looks, key[0], returned, len(key)
 
     @property
     def dtype(self) -> Any:
         return self.outline[1]
-
-    @property
-    def shape(self) -> Any:
-        return self.outline[2]
 
 
 def periods(calls: Sequence[Call], least: int) -> Iterator[int]:
@@ -101,18 +110,23 @@ class Table:
 class Step:
     """One call of each iteration to come. `changes` says how items of its key go on."""
 
-    def __init__(self, call: Call, changes: dict[int, Any]) -> None:
+    def __init__(self, before: Call, call: Call, changes: dict[int, Any]) -> None:
         self.call, self.changes = call, changes
         self.kind: Any = call.outline[0]
         self.dtype: DType = call.dtype
-        self.shape: Shape = call.shape
+        self.views = a, b = before.view, call.view
+        self.is_ragged = bool(a and b and (a.shape, a.strides) != (b.shape, b.strides))
+        self.shape: Shape | None = None if self.is_ragged else call.shape
         self.returned = call.returned
         self.replay: Any = None
         self.lifetime = 0  # in calls, until its result is last read
         self.tables = {i: x for i, x in changes.items() if type(x) is Table}
         # Where in its key subscripts move.
         self.moves = [i for i in changes if call.key[i - 1] is not ARRAY and i not in self.tables]
-        columns = [column(value, changes.get(i)) for i, value in enumerate(call.key)]
+        columns = [
+            repeat(changes[i]) if i in self.tables else following(value, changes.get(i))
+            for i, value in enumerate(call.key)
+        ]
         self.keys = zip(*columns, strict=False)
         self.next: Any = None
 
@@ -128,41 +142,6 @@ class Step:
             if type(change) is not Table:
                 key[i] = moved(key[i], change, iteration + 1)
         return key
-
-
-def difference(a: Any, b: Any) -> Any:
-    """How an integer, a slice or a tuple of them has moved, if it has."""
-    if type(a) is tuple:
-        return tuple(map(difference, a, b))
-    if type(a) is slice:
-        return 0 if None in (a.start, a.stop, b.start) else difference(a.start, b.start)
-    return int(b) - int(a) if type(a) is int or isinstance(a, np.integer) else 0
-
-
-def moved(value: Any, change: Any, times: int) -> Any:
-    if not change:
-        return value
-    if type(change) is tuple:
-        return tuple([moved(x, n, times) for x, n in zip(value, change, strict=True)])
-    if type(value) is slice:
-        return slice(
-            int(value.start) + change * times, int(value.stop) + change * times, value.step
-        )
-    return int(value) + change * times
-
-
-def column(value: Any, change: Any) -> Iterator[Any]:
-    """The values that follow it."""
-    if type(change) is Table:
-        return repeat(change)
-    if not change:
-        return repeat(value)
-    if type(change) is tuple:
-        return zip(*map(column, value, change), strict=False)
-    if type(value) is slice:
-        bounds = column(value.start, change), column(value.stop, change)
-        return map(slice, *bounds, repeat(value.step))
-    return count(int(value) + change, change)
 
 
 @dataclass
@@ -183,10 +162,11 @@ class Period:
             alike = span[i::length]
             if (changes := changes_of([call.key for call in alike], length, looks)) is None:
                 return None
-            steps.append(step := Step(alike[-1], changes))
-            if step.moves and not (horizon := min(horizon, reach(step, looks))):
+            steps.append(step := Step(alike[-2], alike[-1], changes))
+            if step.moves and not (horizon := min(horizon, reach_of(step, looks))):
                 return None
         for i, step in enumerate(steps):
+            ragged = []
             for j, read in step.reads():
                 if j not in step.changes:
                     inputs.add(read)
@@ -195,21 +175,24 @@ class Period:
                 else:
                     maker = steps[(i - back) % length]
                     maker.lifetime = max(maker.lifetime, back)
+                    ragged += [j] * maker.is_ragged
+            if (ragged or step.is_ragged) and not can_stretch(step, ragged):
+                return None
         inputs.update(first + i for i, step in enumerate(steps) if i + step.lifetime >= length)
-        phase = best_phase(steps, span[-2 * length : -length])
+        phase = best_phase(steps)
         return None if phase is None else cls(steps, place, inputs, horizon, phase)
 
 
-def best_phase(steps: list[Step], earlier: list[Call]) -> int | None:
+def best_phase(steps: list[Step]) -> int | None:
     """Where to begin an iteration, so that the fewest bytes pass from one to the next.
 
     No array may pass twice, nor one whose view moves.
     """
     length = len(steps)
     costs = [0] * (3 * length + 1)
-    for i, (step, before) in enumerate(zip(steps, earlier, strict=True)):
+    for i, step in enumerate(steps):
         if step.lifetime:
-            once = step.call.bytes + 1 if is_still(step.call.view, before.view) else NEVER
+            once = step.call.bytes + 1 if is_still(*step.views) else NEVER
             for cost, last in (once, i + step.lifetime), (NEVER, i + step.lifetime - length):
                 if last > i:
                     costs[i + 1] += cost
@@ -278,38 +261,34 @@ def table_for(key: Key, i: int, looks: Looks) -> Table | None:
     return Table(common)
 
 
-def reach(step: Step, looks: Looks) -> int:
+def index_of(key: Sequence[Any], arrays: Mapping[int, Any]) -> tuple[Any, ...] | None:
+    """If it is a call that has one."""
+    if key[0].__name__ not in ("__getitem__", "__setitem__"):
+        return None
+    index = arguments_of(key, arrays)[0][1]
+    return index if type(index) is tuple else (index,)
+
+
+def reach_of(step: Step, looks: Looks) -> int:
     """For how many iterations its subscript stays within its axes. Nothing else may move."""
     key = step.call.key
-    if key[0].__name__ not in ("__getitem__", "__setitem__"):
+    if (index := index_of(key, looks)) is None:
         return 0
-    array, index = arguments_of(key, looks)[0][:2]
-    items, following = index, arguments_of(step.key(0), defaultdict(object))[0][1]
-    if type(index) is not tuple:
-        items, following = (index,), (following,)
-    ranks = list(map(rank_of, items))
-    end = 4 + 2 * len(items) if key[3] is tuple else 4
-    if getattr(array, "shape", None) is None or -1 in ranks or max(step.moves) > end:
+    shape = getattr(looks[key[2]], "shape", None)
+    if shape is None or max(step.moves) > (4 + 2 * len(index) if key[3] is tuple else 4):
         return 0
-    reaches, axis = [], 0
-    for item, change, rank in zip(items, difference(items, following), ranks, strict=True):
-        if change:
-            extent, is_slice = array.shape[axis], type(item) is slice
-            top = extent if is_slice and (item.step or 1) > 0 else extent - 1
-            for bound in map(int, (item.start, item.stop) if is_slice else (item,)):
-                low, high = (0, top) if bound >= 0 else (-extent, -1)
-                room = high - bound if change > 0 else bound - low
-                reaches.append(room // abs(change) if low <= bound <= high else 0)
-        axis += len(array.shape) - sum(ranks) if item is ... else rank
-    return min(reaches, default=0)
+    return reach(shape, index, difference(index, index_of(step.key(0), defaultdict(object))))
 
 
-def rank_of(item: Any) -> int:
-    """How many axes an item of an index uses up, or -1 if it is no simple one."""
-    if item is None or item is ...:
-        return 0
-    if type(item) is int or isinstance(item, slice | np.integer):
-        return 1
-    if getattr(item, "shape", None) is None:
-        return -1
-    return len(item.shape) if item.dtype == bool else 1
+def can_stretch(step: Step, ragged: list[int]) -> bool:
+    """Whether it works at any length. `ragged` says where its key has arrays whose lengths vary."""
+    key = step.call.key
+    if (index := index_of(key, defaultdict(object))) is None:
+        return key[0] in stretchable
+    if 2 in ragged:
+        return step.kind is not None and all(x is None or is_whole(x) for x in index)
+    return all(type(x) not in (object, list, np.ndarray) for x in index)
+
+
+def is_whole(item: object) -> bool:
+    return type(item) is slice and item == slice(None)

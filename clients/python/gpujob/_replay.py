@@ -17,8 +17,9 @@ from gpujob._cell import Cell
 from gpujob._evaluate import send_now
 from gpujob._graph import current_loop, this_thread
 from gpujob._keys import ARRAY, Key, Seen, arguments_of
+from gpujob._ragged import NoLoopError
 from gpujob._repeats import Period
-from gpujob._rolling import Arrays, NoLoopError, Trace
+from gpujob._rolling import Arrays, Trace
 from gpujob._session import Session, making_in
 
 MISS = object()

@@ -32,6 +32,7 @@ from gpujob._graph import (
 )
 from gpujob._keeping import wide_part
 from gpujob._plan import LoopStep, Plan, assignment, giving
+from gpujob._ragged import NoLoopError, Padding
 from gpujob._session import MAX_BACKLOG, Session
 from gpujob._transport import Json
 
@@ -47,10 +48,6 @@ OFFSET_SIZE = 8
 # An index, or the start and stop of a slice that has all three parts.
 OFFSET = re.compile(r"((?<=[\[,])\d+(?=[,\]]|:\d+:-?\d)|(?<=\d:)\d+(?=:-?\d))")
 OUTSIDE = Variable("")
-
-
-class NoLoopError(Exception):
-    """The iterations differ in a way that the daemon's loops cannot say."""
 
 
 class Trace:
@@ -145,49 +142,52 @@ class Trace:
         if len(last) != len(self._body):
             raise NoLoopError
         pairs = dict(zip(self._body, last, strict=True))
+        padding, body = Padding(COUNTER, self._count), dict[Node, Source]()
         for a, b in pairs.items():
             x, y = self._body[a], last[b]
-            is_alike = type(x) is type(y) and (a.dtype, a.shape) == (b.dtype, b.shape)
+            is_alike = type(x) is type(y) and (a.dtype, len(a.shape)) == (b.dtype, len(b.shape))
             if not is_alike or [pairs[z] for z in operands_of(x)] != [*operands_of(y)]:
                 raise NoLoopError
-            if a is not b:
-                self._body[a] = self._in_general(x, y)
+            is_ragged = any(z.shape != pairs[z].shape for z in operands_of(x))
+            if isinstance(x, Formula) and isinstance(y, Formula):
+                general = x if x.template == y.template else self._moving(x, y, padding)
+                if x.kind is Kind.UPDATE and x.template != y.template and a.shape == b.shape:
+                    if value := padding.written(general, x.template, y.template):
+                        body[value], general.operands = value.source, [x.operands[0], value]
+                elif is_ragged:
+                    general = padding.masked(general, [z.shape for z in y.operands])
+                x = general
+            elif a is not b and (is_ragged or not are_same(x, y)):
+                raise NoLoopError
+            body[a] = x
+        self._body = body
         if [pairs[x] for x in self._exits] != exits:
             raise NoLoopError
 
-    def _in_general(self, first: Source, last: Any) -> Source:
-        if isinstance(first, Formula) and first.template != last.template:
-            parts, others = OFFSET.split(first.template), OFFSET.split(last.template)
-            if parts[::2] != others[::2] or not first.template.startswith(("[", "{}[")):
-                raise NoLoopError
-            size = first.size
-            for i in range(1, len(parts), 2):
-                change, rest = divmod(int(others[i]) - int(parts[i]), self._count - 1)
-                if rest:
-                    raise NoLoopError
-                if change:
-                    parts[i], size = f"{parts[i]}{change:+}*{COUNTER}", size + OFFSET_SIZE
-            return Formula(first.operands, "".join(parts), first.kind, size)
-        if isinstance(first, Steps) and first.wording is not None:
-            is_same = first.wording == last.wording
-        else:
-            is_same = isinstance(first, Formula) or (
-                isinstance(first, np.generic) and first.tobytes() == last.tobytes()
-            )
-        if not is_same:
+    def _moving(self, first: Formula, last: Formula, padding: Padding) -> Formula:
+        parts, others = map(OFFSET.split, padding.longest(first.template, last.template))
+        if parts[::2] != others[::2] or not first.template.startswith(("[", "{}[")):
             raise NoLoopError
-        return first
+        size = first.size
+        for i in range(1, len(parts), 2):
+            change, rest = divmod(int(others[i]) - int(parts[i]), self._count - 1)
+            if rest:
+                raise NoLoopError
+            if change:
+                parts[i], size = f"{parts[i]}{change:+}*{COUNTER}", size + OFFSET_SIZE
+        return Formula(first.operands, "".join(parts), first.kind, size)
 
     def _recipe(self, starts: list[Node]) -> Steps:
-        body = self._body
         # What does not vary is stored beforehand, unless it is a number or is too wide to be.
-        for node in [node for node, source in body.items() if source is OUTSIDE]:
+        outer = dict[Node, Source]()
+        for node in [node for node, source in self._body.items() if source is OUTSIDE]:
             wide = wide_part(node)
-            body |= dict.fromkeys(chain(*map(operands_of, wide.values())), OUTSIDE) | wide
-        for node in body:
-            if isinstance(source := node.source, np.generic):
-                body[node] = source
-        body = dict(sorted(body.items(), key=lambda item: item[0].serial))
+            for other in node, *chain(*map(operands_of, wide.values())):
+                is_number = isinstance(source := other.source, np.generic)
+                outer.setdefault(other, source if is_number else OUTSIDE)
+            outer |= wide
+        body = self._body | outer
+        body = {node: body[node] for node in [*sorted(outer, key=lambda x: x.serial), *body]}
         invariants = [node for node, source in body.items() if source is OUTSIDE]
         entries, exits, count = list(self._entries.values()), self._exits, self._count
         tables = self._tables
@@ -205,3 +205,9 @@ class Trace:
             return [*setup, loop] if plan.steps else setup
 
         return Steps([*starts, *invariants], write, weight=max(self._weight, LEAST_WEIGHT))
+
+
+def are_same(a: Source, b: Any) -> bool:
+    if isinstance(a, Steps):
+        return a.wording is not None and a.wording == b.wording
+    return isinstance(a, np.generic) and a.tobytes() == b.tobytes()

@@ -8,6 +8,7 @@ call here when it is given a gpujob.Array.
 import numpy as _numpy
 
 from gpujob._array import Array as _Array
+from gpujob._repeats import stretchable as _stretchable
 from gpujob.numpy import fft as fft
 from gpujob.numpy import lib as lib
 from gpujob.numpy import linalg as linalg
@@ -42,5 +43,6 @@ _SHARED = """
 ndarray = _Array
 globals().update({name: getattr(_numpy, name) for name in _SHARED.split()} | _UFUNCS | _FUNCTIONS)
 globals().update({name: _taking_device(globals()[name]) for name in _TAKE_DEVICES.split()})
+_stretchable.update(globals()[name] for name in ("dot", "outer", "sum", "transpose"))
 _make_replayable(globals(), but=_HOST)
 __getattr__ = _refuser(_numpy, "numpy")

@@ -103,7 +103,7 @@ def filled(session: Session, shape: Axes, value: Any, dtype: Any, order: Any, li
     if dtype is None:
         dtype = value.dtype if isinstance(value, Array) else np.asarray(value).dtype
     dtype, is_number = resolve(dtype), type(value) in (int, float)
-    number = on_host(value, dtype)[()] if is_number else dtype.type(0)
+    number: Any = on_host(value, dtype)[()] if is_number else dtype.type(0)
     result = new_array(
         operations.full(session, extents, number), axes_in(order, len(extents), like)
     )

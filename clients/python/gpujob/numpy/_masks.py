@@ -15,9 +15,8 @@ import numpy as np
 from gpujob._array import Array, new_array
 from gpujob._dtypes import DType
 from gpujob._evaluate import OWN_FAULTS
-from gpujob._graph import Formula, Node, Shape, is_stored
+from gpujob._graph import Formula, Node, is_stored
 from gpujob._indexing import Selection
-from gpujob._operations import Axes
 from gpujob._recorder import replayable
 from gpujob._repeats import variable
 from gpujob._replay import Promised
@@ -46,15 +45,6 @@ class Selected(Array):
     @property
     def dtype(self) -> DType:
         return (self._step or self._whole).dtype
-
-    @property
-    def shape(self) -> Shape:
-        return self._view.shape
-
-    @shape.setter
-    def shape(self, shape: Axes) -> None:
-        self._fill("_view")
-        self.shape = shape
 
     @property
     def _session(self) -> Session:
