@@ -30,6 +30,13 @@ USUAL_HEAD = re.compile(
 Reply = bytes | urllib3.HTTPResponse
 
 
+class Writer(http.client.HTTPConnection):
+    """Has http.client write and check a request's head, which is then sent with the body."""
+
+    def send(self, data: Any) -> None:
+        self.head: bytes = data
+
+
 class Line(io.BufferedReader):
     """An open connection. To http.client it is both a socket and the file made of that."""
 
@@ -77,14 +84,17 @@ class Direct:
 
     def __init__(self, connection: Callable[[], HTTPConnection], host: str) -> None:
         self._connection = connection
-        self._common = f" HTTP/1.1\r\nHost: {host}\r\nUser-Agent: {AGENT}\r\n"
+        self._common = {"Host": host, "User-Agent": AGENT}
         self._idle: list[Line] = []
 
     def post(self, target: str, body: bytes, headers: Mapping[str, str], timeout_s: float) -> Reply:
         """If a connection has been closed while idle, the request is sent again on another."""
-        fields = "".join([f"{name}: {value}\r\n" for name, value in headers.items()])
-        head = f"POST {target}{self._common}{fields}Content-Length: {len(body)}\r\n\r\n"
-        request, line, is_open = head.encode() + body, None, False
+        writer = Writer("", 0)
+        writer.putrequest("POST", target, skip_host=True, skip_accept_encoding=True)
+        for header in {**self._common, **headers, "Content-Length": str(len(body))}.items():
+            writer.putheader(*header)
+        writer.endheaders()
+        request, line, is_open = writer.head + body, None, False
         try:
             while line := self._take():
                 if start := line.ask(request, timeout_s):
