@@ -1,6 +1,7 @@
 """A Python loop is sent as a loop, and gives what it would have given step by step."""
 
 import gc
+import itertools
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -169,6 +170,25 @@ def test_another_thread_sees_a_loop_as_far_as_it_has_got(gpu):
             if i % 70 == 0:
                 assert pool.submit(doubled.tolist).result() == [2 * i] * 2
     assert x.tolist() == [199, 199]
+
+
+@pytest.mark.parametrize("calls", [1, 2, 3, 4])
+def test_ctrl_c_while_a_loop_is_caught_up_with_repeats_nothing(gpu, monkeypatch, calls):
+    x, y = gnp.zeros(2), gnp.zeros(2)
+    for _ in range(100):
+        x += 1
+        y += x
+    point_at, counter = _cell.Cell.point_at, itertools.count(1)
+
+    def interrupted(cell, node):
+        point_at(cell, node)
+        if next(counter) == calls:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(_cell.Cell, "point_at", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        x.tolist()
+    assert (x.tolist(), y.tolist()) == ([100, 100], [5050, 5050])
 
 
 def test_many_short_loops_stay_within_the_daemons_limit(gpu):

@@ -47,6 +47,7 @@ class Cell:
 
     def point_at(self, node: Node) -> None:
         self._hold, self.written = hold(node), next(serials)
+        self.session.written = self.written
 
     def guard(self, replay: "Replay | None") -> None:
         """Ends the replay that has it, and gives it to another."""

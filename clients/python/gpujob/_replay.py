@@ -15,7 +15,7 @@ from gpujob import _array, _cell
 from gpujob import _collector as collector
 from gpujob._cell import Cell
 from gpujob._evaluate import send_now
-from gpujob._graph import current_loop, this_thread
+from gpujob._graph import current_loop, interrupt, this_thread
 from gpujob._keys import ARRAY, Key, Seen, arguments_of
 from gpujob._ragged import NoLoopError
 from gpujob._repeats import Period
@@ -28,6 +28,8 @@ LEAST_ITERATIONS = 3
 GROWTH = 2
 MAX_GROWTH = 16
 MAX_NUMBERS = 12_000
+
+blank: Callable[[Any], Any] = object.__new__
 
 
 def nothing() -> None:
@@ -91,16 +93,19 @@ class Replay:
         try:
             if next(step.keys) != key:
                 return MISS
+            if step.kind is None:
+                result = None if step.returned is None else arguments[step.returned]
+                self._promises.append(nothing)
+            else:
+                result = blank(step.kind)
+                result._place, result._step = place, step
+                self._promises.append(ref(result))
+            self.place, self._next = place + 1, step.next
         except (TypeError, ValueError):  # the bound of a slice is an array
             return MISS
-        if step.kind is None:
-            result = None if step.returned is None else arguments[step.returned]
-            self._promises.append(nothing)
-        else:
-            result = blank(step.kind)
-            result._place, result._step = place, step
-            self._promises.append(ref(result))
-        self.place, self._next = place + 1, step.next
+        except BaseException:
+            interrupt()  # Ctrl-C may have put its keys and its place out of step
+            raise
         if self._is_open:
             return result
         # Another thread has ended it, perhaps just now.
@@ -124,17 +129,16 @@ class Replay:
         return True
 
     def _begin_batch(self) -> None:
+        self._promises = []
+        self._start = self._done = self.place  # the calls up to `_done` have been made
         for array in self._arrays.values():
             array._cell.guard(self)
         for table in self._tables:
             table.numbers.clear()
         iterations = self._growth * _cell.MAX_BACKLOG // len(self.steps)  # type: ignore[attr-defined]
-        iterations = min(
-            iterations, MAX_NUMBERS // len(self._tables) if self._tables else iterations
-        )
+        if self._tables:
+            iterations = min(iterations, MAX_NUMBERS // len(self._tables))
         self._growth = min(self._growth * GROWTH, MAX_GROWTH)
-        self._promises = []
-        self._start = self._done = self.place  # the calls up to `_done` have been made
         calls = max(iterations, 4 * LEAST_ITERATIONS) * len(self.steps)
         self._pause = min(self.place + calls, self._end)
 
@@ -163,8 +167,7 @@ class Replay:
                     is_private = place > (stops[i - 1] + length if i else start)
                     if count >= LEAST_ITERATIONS and self._roll(count, is_private):
                         continue
-                self._make(place, self._arrays, None, live.pop(place, None))
-                self._done += 1
+                self._make_next(live.pop(place, None))
 
     @contextmanager
     def _catching_up(self) -> Iterator[None]:
@@ -179,6 +182,19 @@ class Replay:
             thread.replay, thread.log, thread.origin = saved
             self._is_catching_up = False
             current_loop.reset(token)
+
+    def _make_next(self, promise: Any) -> None:
+        place, written = self._done, self.session.written
+        try:
+            self._make(place, self._arrays, None, promise)
+            self._done += 1
+        except BaseException:
+            # A write that has taken effect must not be made again.
+            is_write = self.steps[(place - self._start) % len(self.steps)].kind is None
+            self._done = place + (is_write and self.session.written != written)
+            raise
+        for lifetime in self._expiring[(place - self._start) % len(self.steps)]:
+            del self._arrays[place - lifetime]
 
     def _make(
         self, place: int, arrays: Arrays, numbers: Iterator[Any] | None, promise: Any = None
@@ -195,13 +211,10 @@ class Replay:
         arguments, options = arguments_of(key, arrays)
         this_thread.origin = step.call.origin
         result = key[0](*arguments, **options)
-        if promise is not None:
+        if promise is not None and promise._step:
             promise._become(result)
-            result = promise
         if step.lifetime:
-            arrays[place] = result
-        for lifetime in self._expiring[i]:
-            del arrays[place - lifetime]
+            arrays[place] = result if promise is None else promise
 
     def _roll(self, count: int, is_private: bool) -> bool:
         """Puts a loop in place of so many iterations, if one can say them.
@@ -230,10 +243,17 @@ class Replay:
             return False
         if trace.writes_to_carried and not is_private:
             return False
-        ends = trace.commit()
-        self._done = done = first + count * length
-        self._arrays = outer | {done + i: x for i, x in zip(carried, ends, strict=True)}
+        (nodes, ends), done = trace.results(), first + count * length
+        arrays = outer | {done + i: x for i, x in zip(carried, ends, strict=True)}
+
+        def jump() -> None:
+            for cell, node in nodes.items():
+                cell.point_at(node)
+            self._done, self._arrays = done, arrays
+
+        try:
+            jump()
+        except BaseException:
+            jump()  # Ctrl-C must not leave it half done
+            raise
         return True
-
-
-blank: Callable[[Any], Any] = object.__new__

@@ -83,10 +83,10 @@ class Trace:
         if self._weight > MAX_BACKLOG:
             raise NoLoopError
 
-    def commit(self) -> list[Any]:
-        """Points the cells at the loop's results, and returns the carried arrays as they end."""
+    def results(self) -> tuple[dict[Cell, Node], list[Any]]:
+        """The loop's result for each cell that it writes, and the carried arrays as they end."""
         if not self._entries:
-            return []
+            return {}, []
         session = self._session
         starts = [cell.read(cell.layout) for cell in self._entries]
         recipe = self._recipe(starts)
@@ -96,13 +96,9 @@ class Trace:
             cell: derive(x.dtype, x.shape, Formula([loop], f"{{}}_c{i}", Kind.CHECKED))
             for i, (cell, x) in enumerate(self._entries.items())
         }
-        # Nothing may be sent ahead until all the cells have their results.
-        backlog, session.backlog = session.backlog + recipe.weight, 0
-        cells = {cell: cell.like(ends[cell]) for cell in self._replaced}
-        for cell in ends.keys() - cells.keys():
-            cell.point_at(ends[cell])
-        session.backlog = backlog
-        return [x._through(cells.get(x._cell, x._cell)) for x in self._carried]
+        cells = {cell: cell.like(ends.pop(cell)) for cell in self._replaced}
+        session.backlog += recipe.weight
+        return ends, [x._through(cells.get(x._cell, x._cell)) for x in self._carried]
 
     def _variable(self, dtype: Any, shape: tuple[int, ...]) -> Node:
         return Node(self._session, dtype, shape, Variable(""), self._serial)

@@ -140,6 +140,7 @@ class Session:
         self.lease = Lease(transport, ttl_s)
         self.shows_progress = shows_progress
         self.writing = threading.RLock()  # threads may write different parts of an array at once
+        self.written = 0  # the stamp of the cell that was written last
         self.pending: list[weakref.ref[Hold]] = []  # values that the program held, not yet computed
         self.backlog = 0  # since those were last looked over
         self.call_stack: list[int] = []  # at the latest operation, once the backlog is full
