@@ -36,6 +36,7 @@ LOOPS = """
     for i in range(64): a[..., i] += b[None, -1 - i][0] * np.sqrt(i)
     for i in range(60): m = a > b; a[m] = a[m] / 2 + i; b[~m] = i; np.add(b, 1, out=b)
     for i in range(60): c = a.copy(); c[1:] = a[:-1] + len(c) + c.shape[1]; a = c
+    for _ in range(60): p, q = np.gradient(a); a = a + (p - q) / 64
     for row in a: row -= row.min()
     for i in range(63): a[i, : i + 1] += b[: i + 1, i] * 2; b[i:, i] = i
     for i in range(63): a[i + 1 :, i + 1 :] -= a[i + 1 :, i, None] * b[i, i + 1 :] / 99

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpujob._array import Array, deliver, node_of, operand_of, wrap
 from gpujob._calls import record
+from gpujob._recorder import replayable
 from gpujob._session import Session
 from gpujob.numpy._common import arrays, as_array, just_like, session_for
 from gpujob.numpy._creation import asarray
@@ -96,16 +97,18 @@ def searchsorted(a: ArrayLike, v: ArrayLike, side: str = "left", sorter: Any = N
     return call("searchsorted", {"a": rising, "v": v, "side": side})
 
 
+@replayable
+def slope(f: Array, step: ArrayLike, axis: int) -> Array:
+    return wrap(record("gradient", f._node, operand_of(f._cell.session, step), axis=axis))
+
+
 def gradient(f: ArrayLike, *spacings: ArrayLike, axis: Any = None) -> Any:
     f = as_array(f)
     axes = np.atleast_1d(range(f.ndim) if axis is None else axis).tolist()
     if len(spacings) not in (0, 1, len(axes)):
         raise TypeError("gradient takes no spacing, one, or one for each axis")
     steps = spacings if len(spacings) > 1 else [*spacings, 1.0][:1] * len(axes)
-    slopes = tuple(
-        wrap(record("gradient", f._node, operand_of(f._cell.session, step), axis=axis))
-        for axis, step in zip(axes, steps, strict=True)
-    )
+    slopes = tuple(slope(f, step, axis) for axis, step in zip(axes, steps, strict=True))
     return slopes[0] if len(slopes) == 1 else slopes
 
 
