@@ -55,6 +55,7 @@ def rows(backend: str, small: bool) -> list[Row]:
     matrix = Input("matrix", "float64", (side // 8 if small else side // 2,) * 2)
     column = Input("column", "float64", matrix.shape[:1])
     smaller = Input("smaller", "float64", (matrix.shape[0] // 2,) * 2)
+    crowd = Input("crowd", "float64", (count // 256, 3, 3))
     batched = "bij,bkj->bik"
     # fmt: off
     return [
@@ -80,6 +81,7 @@ def rows(backend: str, small: bool) -> list[Row]:
         _row("cholesky", f"cholesky({DOMINANT})",
              lambda xp, a: xp.linalg.cholesky(_dominant(xp, a)), matrix),
         _row("eigh", "eigh(a)[0]", lambda xp, a: xp.linalg.eigh(a)[0], matrix),
+        _row("eigh-batch", "eigh(a)[0]", lambda xp, a: xp.linalg.eigh(a)[0], crowd),
         _row("svd", "svd(a)[1]", lambda xp, a: xp.linalg.svd(a)[1], smaller),
     ]
     # fmt: on

@@ -115,6 +115,37 @@ def test_eigenvectors_are_only_scaled(client, dtype):
         assert_orthonormal(v)
 
 
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+@pytest.mark.parametrize(("count", "side"), [(20_000, 3), (500, 11), (1, 30), (100, 30)])
+def test_a_batch_of_small_matrices(client, count, side, dtype):
+    a = sample(dtype, (count, side, side))
+    p, b = positive(a), a[..., :2]
+    assert_near(client.compute("solve", a=p, b=b), np.linalg.solve(p, b), 4096)
+    assert_near(client.compute("det", a=a), np.linalg.det(a), 2**20)
+    assert_near(client.compute("cholesky", a=p), np.linalg.cholesky(p), 4096)
+    assert_near(client.compute("eigvalsh", a=a), np.linalg.eigvalsh(a), 4096)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex128"])
+def test_small_eigenproblems_of_any_scale_or_rank(client, dtype):
+    a = sample(dtype, (50, 6, 6))
+    spectra = [
+        a + adjoint(a),
+        a[..., :1] @ adjoint(a[..., :1]),
+        a * 0,
+        a * 0 + 1,
+        a * 0 + np.eye(6),
+    ]
+    scales = np.array([1, 1e300, 1e-300])[:, None, None, None]
+    h = np.concatenate(spectra) / 1e4
+    client.upload("h", h * scales)
+    client.run("eigh", a="h", out=["w", "v"])
+    w, v = client.download("w") / scales[..., 0], client.download("v")
+    assert_near(w, np.broadcast_to(np.linalg.eigvalsh(h), w.shape), 4096)
+    assert_near(h @ v, v * w[..., None, :], 4096)
+    assert_near(adjoint(v) @ v, np.broadcast_to(np.eye(6, dtype=dtype), v.shape), 4096)
+
+
 def test_one_matrix_is_not_copied_for_a_batch_of_right_sides(launcher):
     client = launcher.connect(launcher.start(memory_limit="128M"))
     a, b = positive(sample("float64", (200, 200))), sample("float64", (1000, 200, 1))
