@@ -35,11 +35,20 @@ static struct recording *instantiate(cudaGraph_t graph, bool is_whole)
     return ok ? (struct recording *)ready : NULL;
 }
 
-struct recording *cuda_record_end(struct backend *backend, struct stream *stream)
+struct recording *cuda_record_end(struct backend *backend, struct stream *stream,
+                                  struct recording *like)
 {
     cuda_enter(backend);
     cudaGraph_t graph = NULL;
     bool ok = went_well(cudaStreamEndCapture((cudaStream_t)stream, &graph));
+    if (ok && like &&
+        went_well(cudaGraphExecUpdate((cudaGraphExec_t)like, graph,
+                                      &(cudaGraphExecUpdateResultInfo){0}))) {
+        cudaGraphDestroy(graph);
+        return like;
+    }
+    if (like)
+        cuda_recording_destroy(backend, like);
     return instantiate(graph, ok);
 }
 

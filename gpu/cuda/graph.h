@@ -4,7 +4,8 @@
 #include "gpu/device/backend.h"
 
 bool cuda_record_begin(struct backend *backend, struct stream *stream);
-struct recording *cuda_record_end(struct backend *backend, struct stream *stream);
+struct recording *cuda_record_end(struct backend *backend, struct stream *stream,
+                                  struct recording *like);
 bool cuda_replay(struct backend *backend, struct recording *recording, struct stream *stream,
                  struct error *error);
 struct recording *cuda_record_loop(struct backend *backend, struct stream *stream,

@@ -85,7 +85,8 @@ struct prepared_task {
     int64_t scratch_bytes;
     int64_t leap_scratch_bytes; /* without which it does not leap */
     bool needs_compile;
-    bool varies;     /* with the iteration, so it cannot be recorded */
+    bool varies;     /* with the iteration, so a recording of it serves only once */
+    bool fetches;    /* what earlier tasks compute, so it cannot be recorded */
     bool is_waiting; /* its next chunk must wait for something outside the stream */
     bool runs_aside; /* a chunk may take long to enqueue, so it gets a thread and a stream */
     int leap;        /* an even number of its stencil's iterations that can run at once; or 0 */
@@ -154,7 +155,8 @@ struct backend_functions {
      * those that make one fail quietly.
      */
     bool (*record_begin)(struct backend *, struct stream *);
-    struct recording *(*record_end)(struct backend *, struct stream *);
+    /* It uses up `like`, if given. That is quickest if only the arguments differ. */
+    struct recording *(*record_end)(struct backend *, struct stream *, struct recording *like);
     bool (*replay)(struct backend *, struct recording *, struct stream *, struct error *);
     struct recording *(*record_loop)(struct backend *, struct stream *,
                                      const struct self_testing_loop *);

@@ -35,13 +35,14 @@ void bursts_init(struct bursts *bursts, struct reservation *memory, struct prepa
                               region_body_end(loop) - loop->begin, true};
     bool can_record = memory->device->backend->functions->record_begin && bursts->task_count > 0;
     for (int i = 0; i < bursts->task_count; i++) {
-        can_record &= !bursts->tasks[i]->varies;
+        can_record &= !bursts->tasks[i]->fetches;
+        bursts->varies |= bursts->tasks[i]->varies;
         bursts->are_possible &= !bursts->tasks[i]->is_waiting;
         bursts->chunks += (double)bursts->tasks[i]->chunking.chunks;
     }
     bursts->repeats = bursts->task_count == 1 && task_repeats(bursts->tasks[0]->task);
     bursts->leap = bursts->task_count > 0 ? bursts->tasks[0]->leap : 0;
-    bursts->can_test = can_record && can_test_on_device(bursts);
+    bursts->can_test = can_record && !bursts->varies && can_test_on_device(bursts);
     if (!can_record || bursts->repeats || bursts->leap)
         return;
 
@@ -155,14 +156,17 @@ static void record(struct bursts *bursts, uint64_t turns, struct stream *stream)
     struct backend *backend = bursts->memory->device->backend;
     int64_t count = bursts->recorded_iterations;
     uint64_t key = key_at(bursts, turns, false);
-    if (count == 0 || recording_for(bursts, key))
+    if (count == 0 || (!bursts->varies && recording_for(bursts, key)))
         return;
     bursts->recorded_iterations = 0;
     if (bursts->recording_count == MAX_RECORDINGS ||
         !backend->functions->record_begin(backend, stream))
         return;
     bool ok = enqueue_iterations(bursts, turns, count, stream, &(struct error){0});
-    if (keep(bursts, key, backend->functions->record_end(backend, stream)) && ok)
+    struct recording *like = bursts->varies && bursts->recording_count > 0
+                                 ? bursts->recordings[--bursts->recording_count]
+                                 : NULL;
+    if (keep(bursts, key, backend->functions->record_end(backend, stream, like)) && ok)
         bursts->recorded_iterations = count;
 }
 
@@ -239,8 +243,8 @@ int64_t bursts_prepare(struct bursts *bursts, const struct cursor *cursor,
         bursts->can_test && cursor_runs(cursor, region_test(bursts->loop)) < MIN_ROUNDS;
     if (unit == 0 || smaller(count, free) < unit || may_test_soon)
         return smaller(count, free);
-    record(bursts, cursor->turns, stream);
-    record(bursts, turns_after(bursts, cursor->turns, unit), stream);
+    for (int i = 0; i < 2 && !bursts->varies; i++)
+        record(bursts, turns_after(bursts, cursor->turns, i * unit), stream);
     return smaller(count - count % unit, free);
 }
 
@@ -256,11 +260,14 @@ bool bursts_enqueue(struct bursts *bursts, uint64_t turns, int64_t count, struct
     }
     int64_t unit = bursts->recorded_iterations;
     for (; unit > 0 && count >= unit; turns = turns_after(bursts, turns, unit), count -= unit) {
+        if (bursts->varies)
+            record(bursts, turns, stream);
         struct recording *recording = recording_for(bursts, key_at(bursts, turns, false));
-        if (!recording)
+        if (!recording || bursts->recorded_iterations == 0)
             break;
         if (!backend->functions->replay(backend, recording, stream, error))
             return false;
+        bursts->first_iteration += bursts->varies ? unit : 0;
     }
     return enqueue_iterations(bursts, turns, count, stream, error);
 }

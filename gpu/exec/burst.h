@@ -19,13 +19,14 @@ struct bursts {
     int task_count;
     bool are_possible;
     bool repeats;  /* its one task runs a whole burst in one pass */
+    bool varies;   /* so each replay is recorded anew, which still costs less than its launches */
     int leap;      /* its first task's */
     double chunks; /* in an iteration */
     bool can_test; /* on the device */
 
     /* Of the burst that was last prepared. */
-    int64_t first_iteration;
-    int32_t rounds; /* if it has its tests, the most that it runs; else 0 */
+    int64_t first_iteration; /* that is not yet enqueued */
+    int32_t rounds;          /* if it has its tests, the most that it runs; else 0 */
 
     int64_t recorded_iterations; /* in a recording; 0 if there will be none */
     int recording_count;

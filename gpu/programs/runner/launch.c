@@ -60,14 +60,14 @@ static bool set_shape(struct driver *driver, struct kernel_call *call, char *con
     return true;
 }
 
-bool launch_is_varying(const struct runner_launch *launch)
+bool launch_fetches(const struct runner_launch *launch)
 {
-    bool is = launch->iteration_arguments != 0;
+    bool does = false;
     for (int i = 0; i < LAUNCH_EXTENTS; i++)
-        is |= launch->extents[i].kind == PASS_COMPUTED;
+        does |= launch->extents[i].kind == PASS_COMPUTED;
     for (int i = 0; i < launch->argument_count; i++)
-        is |= launch->arguments[i].kind == PASS_COMPUTED;
-    return is;
+        does |= launch->arguments[i].kind == PASS_COMPUTED;
+    return does;
 }
 
 void kernel_call_pack(struct kernel_call *call, void **parameters)

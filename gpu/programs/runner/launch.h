@@ -9,8 +9,8 @@ bool launch_run(struct driver *driver, const struct runner_header *header,
 /* Also resets its outputs. Arrays are at their places, or else where a program has their values. */
 bool launch_set_arguments(struct driver *driver, struct kernel_call *call, char *const *values);
 
-/* Whether its arguments or its grid can differ between iterations. */
-bool launch_is_varying(const struct runner_launch *launch);
+/* Whether an argument or its grid is a number that the device computes. */
+bool launch_fetches(const struct runner_launch *launch);
 
 /* For a batch: queue each launch under the next mark, await the last, and fill in each one's reply.
  */

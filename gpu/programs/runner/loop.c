@@ -72,9 +72,12 @@ static struct prepared_task *prepare_launch(struct device *device, const struct 
     struct prepared_launch *prepared = allocate_zeroed(sizeof *prepared, error);
     if (!prepared)
         return NULL;
-    prepared->base =
-        (struct prepared_task){&functions, device->backend, task, chunking_make(1, 1, 1, 1, 1),
-                               .varies = launch_is_varying(launch)};
+    prepared->base = (struct prepared_task){&functions,
+                                            device->backend,
+                                            task,
+                                            chunking_make(1, 1, 1, 1, 1),
+                                            .varies = launch->iteration_arguments != 0,
+                                            .fetches = launch_fetches(launch)};
     prepared->call = (struct kernel_call){launch, state.header.modules[launch->module].slot};
     if (state.driver->functions->open(state.driver, &prepared->call)) {
         task->trial->occupancy = state.driver->reply.occupancy;

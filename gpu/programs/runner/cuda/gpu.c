@@ -1,5 +1,7 @@
 #include "gpu/programs/runner/cuda/gpu.h"
 
+#include <stdlib.h>
+
 #include "gpu/cuda/cuda.h"
 #include "gpu/programs/runner/cuda/poison.h"
 
@@ -45,6 +47,8 @@ static bool start(struct driver *driver, int index)
 {
     struct gpu *gpu = gpu_of(driver);
     CUcontext context = NULL;
+    /* One stream needs only one queue, and the others take a third of the time to start. */
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", true);
     bool ok =
         find_driver(gpu) && check_start(gpu, gpu->cuInit(0)) &&
         check_start(gpu, gpu->cuDeviceGet(&gpu->device, index)) &&
