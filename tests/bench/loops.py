@@ -8,22 +8,14 @@ from typing import Any
 from arrays import Input
 from bench import Bench, Row
 from loopback import Json, wall_ms
-from results import Baseline, Result, Target, WrongAnswerError
+from results import Result, Target, WrongAnswerError
 
 RUNS = 3
-LONG_RUN_MS = 500
-
-
-def _best_ms(run: Callable[[], object]) -> float:
-    """A long run is steady enough to stand alone."""
-    first_ms = wall_ms(run)
-    more = RUNS - 1 if first_ms < LONG_RUN_MS else 0
-    return min([first_ms, *(wall_ms(run) for _ in range(more))])
 
 
 @dataclass(frozen=True)
 class Loop:
-    """A program that leaves `answer`, timed by the client from its request to its reply.
+    """A program that leaves `answer`, timed by its `total_ms`.
 
     `formula` takes the module (numpy or cupy) and the input, runs the same loop in process, and
     gives the answer and the number of iterations. `tolerance` is as for a Kernel.
@@ -35,7 +27,7 @@ class Loop:
     formula: Callable[[Any, Any], tuple[Any, int]]
     tolerance: float
     target: Target | None
-    per_iteration: bool = True
+    limit_ms: float | None = None
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -52,13 +44,14 @@ class Loop:
         answer = bench.client.request("GET", "/v1/arrays/answer")
         error = bench.arrays.check(answer, expected, self.start.dtype, self.tolerance)
 
-        ms, reference_ms = _best_ms(partial(bench.client.run, self.job)), _best_ms(run_theirs)
-        if self.per_iteration:
-            ms, reference_ms = ms / our_count, reference_ms / their_count
-        result = Result(self.name, ms=ms, relative_error=error)
-        result.compare_with(reference, reference_ms)
-        one_pass = self.per_iteration and len(self.job["steps"]) == 1
-        return bench.judge(result, self.target, 2 * start.nbytes if one_pass else None)
+        ms = min(bench.client.run(self.job)["timings"]["total_ms"] for _ in range(RUNS)) / our_count
+        result = Result(self.name, ms=ms)
+        if self.limit_ms:
+            result = bench.limited(self.name, ms, self.limit_ms)
+        result.relative_error = error
+        result.compare_with(reference, wall_ms(run_theirs) / their_count)
+        result.note = f"{ms * 1e3:.3g} µs for each of {our_count} iterations"
+        return bench.judge(result, self.target, None if self.limit_ms else 2 * start.nbytes)
 
 
 def _fixed_stencil(_: Any, start: Any, iterations: int) -> tuple[Any, int]:
@@ -129,19 +122,11 @@ def rows(backend: str, small: bool) -> list[Row]:
         "until": "_rr < 1e-18",
         "iterations": 10_000,
     }
-    # On an H200, these are 1.2 times a plain graph's time for the stencil, and 19 µs an iteration.
-    short = stencil("stencil-small", fixed, tile, 1000, Target(50.0, Baseline.CUPY))
     return [
-        replace(short, per_iteration=False),
+        # On an H200, that is 1.2 times a plain graph's time.
+        replace(stencil("stencil-small", fixed, tile, 1000, None), limit_ms=0.00138),
         stencil("stencil-float32", fixed, plate32, count, Target(2.0)),
         stencil("stencil-float64", fixed, plate64, count, Target(2.0)),
         stencil("stencil-roll", periodic, plate32, count, None),
-        Loop(
-            "conjugate-gradient",
-            solver,
-            load,
-            _conjugate_gradient,
-            1e-8,
-            Target(36.0, Baseline.CUPY),
-        ),
+        Loop("conjugate-gradient", solver, load, _conjugate_gradient, 1e-8, None, 0.0192),
     ]

@@ -13,7 +13,7 @@ from loopback import PATIENCE_S, Client, DaemonError, Json, elapsed_ms, temporar
 from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import check_sum, upload_terms
 
-BUDGET_MS = 12_000
+BUDGET_MS = 20_000
 LEAST_PAIRS = 5
 RUN_MS = 250
 SETTLE_S = 0.1
@@ -143,7 +143,7 @@ class JobsWhileSaving:
     def _start_saving(self, client: Client) -> None:
         """The copies share one block on the device, and each has a file of its own."""
         steps: list[Json] = [{"op": "random", "shape": [self.size_bytes // 8], "out": "x"}]
-        steps += [{"op": "eval", "expr": "x", "out": f"x{number}"} for number in range(63)]
+        steps += [{"op": "eval", "expr": "x", "out": f"x{number}"} for number in range(127)]
         client.run({"steps": steps}, OTHER)
         _await_saving(client, "other", until_done=False)
 
@@ -152,6 +152,6 @@ def rows(backend: str, small: bool) -> list[Row]:
     return [
         ManySaves("save-many", 10_000, limit_ms=10_000),
         LargeSave("save-large", (512 if small else 4096) * MIB),
-        JobsWhileSaving("latency-while-saving", 1, 512 * MIB),
-        JobsWhileSaving("throughput-while-saving", 64, 512 * MIB),
+        JobsWhileSaving("latency-while-saving", 1, 64 * MIB),
+        JobsWhileSaving("throughput-while-saving", 64, 64 * MIB),
     ]

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from bench import Bench, Row
 from from_python import array_library, connect, module
-from loopback import Json, wall_ms
+from loopback import Client, Json, wall_ms
 from loops import steps_of
 from results import Result, expect_within, relative_error
 
@@ -67,10 +67,10 @@ class Program:
     def answer(self) -> str:
         return str(self.steps[-1]["out"].partition("[")[0])
 
-    def prepare(self, bench: Bench) -> tuple[Json, list[str]]:
+    def prepare(self, client: Client) -> tuple[Json, list[str]]:
         """The job, and the arrays that it starts from. Each run of it starts afresh."""
         names = [start.split(" = ")[0] for start in self.starts]
-        bench.client.run({"steps": steps_of(*(f"first_{start}" for start in self.starts))})
+        client.run({"steps": steps_of(*(f"first_{start}" for start in self.starts))})
         setup = steps_of(*(f"{name} = first_{name}" for name in names))
         return {"setup": setup, "steps": self.steps, "iterations": self.iterations}, names
 
@@ -90,8 +90,13 @@ class Program:
         compiled, state = jax.jit(whole if self.iterations > 1 else once), jax.device_put(start)
         return lambda: jax.block_until_ready(compiled(state))
 
+    def _first_ms(self, bench: Bench) -> float:
+        """On a daemon of its own, since programs may share kernels."""
+        with bench.new_daemon() as client:
+            return wall_ms(partial(client.run, self.prepare(client)[0]))
+
     def measure(self, bench: Bench) -> Result:
-        job, names = self.prepare(bench)
+        job, names = self.prepare(bench.client)
         try:
             return self._compare(bench, job, {n: _fetch(bench, f"first_{n}") for n in names})
         finally:
@@ -100,7 +105,7 @@ class Program:
     def _compare(self, bench: Bench, job: Json, start: State) -> Result:
         rival, xp = array_library(bench)
         eagerly = partial(self._eagerly, xp, {n: xp.asarray(a) for n, a in start.items()})
-        first_ms = wall_ms(partial(bench.client.run, job))
+        bench.client.run(job)
         ours = xp.asarray(_fetch(bench, self.answer))
         result = Result(self.name, relative_error=_check(ours, eagerly()))
         result.ms = min(bench.client.run(job)["timings"]["total_ms"] for _ in range(RUNS))
@@ -108,7 +113,7 @@ class Program:
         bench.library.release()
         if bench.backend == "cuda" or importlib.util.find_spec("jax"):
             result.note, jitted = f"{rival} {rival_ms:.3g} ms", self._jitted(start)
-            times_ms = [wall_ms(jitted) for _ in range(1 + RUNS)]
+            first_ms, times_ms = self._first_ms(bench), [wall_ms(jitted) for _ in range(1 + RUNS)]
             rival, rival_ms, self.first_ratio = "JAX", min(times_ms), times_ms[0] / first_ms
             result.note += f"; first run {first_ms:.0f} ms, JAX's {times_ms[0]:.0f}"
         result.compare_with(rival, rival_ms)
@@ -145,7 +150,7 @@ class FromPython:
 
     def measure(self, bench: Bench) -> Result:
         program = self.program
-        job, names = program.prepare(bench)
+        job, names = program.prepare(bench.client)
         try:
             bench.client.run(job)
             with connect(bench) as gpu:
@@ -213,7 +218,7 @@ class Snapshots:
         def total_ms(job: Json) -> float:
             return float(min(bench.client.run(job)["timings"]["total_ms"] for _ in range(2)))
 
-        job, names = self.program.prepare(bench)
+        job, names = self.program.prepare(bench.client)
         every = max(round(SNAPSHOT_MS / total_ms(job) * job["iterations"]), 1)
         job["iterations"] = 10 * every
         result = Result(self.name, ms=total_ms(job | {"publish_every": every}))
