@@ -77,6 +77,8 @@ static void encode_kernel(const struct explanation *work, const struct task *tas
     member_integer(text, "max_runs", (int64_t)fmin(region_most_runs(task->region), 0x1p62));
     if (task->stencil)
         member_integer(text, "stencil_kernels", task->stencil->stage_count);
+    if (task->is_epilogue)
+        buffer_append_text(text, ",\"is_epilogue\":true");
     encode_accesses(work, "reads", task->reads, task->read_count);
     encode_accesses(work, "writes", task->writes, task->write_count);
     member_integer(text, "bytes_moved",

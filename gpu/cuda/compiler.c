@@ -49,11 +49,17 @@ static bool compile(nvrtcProgram program, const struct kernel_source *source,
         architecture,
         "--std=c++17",
         "--disable-warnings",
+        "--minimal",
         source->may_contract ? "--fmad=true" : "--fmad=false",
         source->fast_math ? "--use_fast_math" : "--ftz=false",
+        "--no-cache", /* we keep our own */
     };
+    int major = 0;
+    int minor = 0;
+    nvrtcVersion(&major, &minor);
+    int count = (int)COUNT_OF(options) - !nvrtc_has_cache(major, minor);
     size_t length = 0;
-    nvrtcResult status = nvrtcCompileProgram(program, COUNT_OF(options), options);
+    nvrtcResult status = nvrtcCompileProgram(program, count, options);
     if (status == NVRTC_SUCCESS)
         status = nvrtcGetCUBINSize(program, &length);
     if (status != NVRTC_SUCCESS)

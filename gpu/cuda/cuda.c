@@ -22,11 +22,11 @@ struct event {
 static void destroy(struct backend *backend)
 {
     struct cuda *cuda = cuda_enter(backend);
+    kernel_cache_destroy(cuda->kernels);
     blas_destroy(cuda->blas);
     fft_destroy(cuda->fft);
     solver_destroy(cuda->solver);
     cudaFree(cuda->tickets);
-    kernel_cache_destroy(cuda->kernels);
     nvml_close(cuda->nvml);
     free(cuda);
 }
@@ -107,8 +107,10 @@ static double event_elapsed_ms(struct backend *backend, struct event *from, stru
 
 void cuda_plan_library(struct cuda_task *prepared, const struct device_info *info)
 {
-    (library_is_transform(prepared->base.task->called) ? fft_plan_task
-                                                       : solver_plan_task)(prepared);
+    if (library_is_transform(prepared->base.task->called))
+        fft_plan_task(prepared);
+    else if (!cuda_plan_factor(prepared, info))
+        solver_plan_task(prepared);
 }
 
 void cuda_plan(struct cuda_task *prepared, const struct device_info *info)
@@ -126,7 +128,10 @@ static void prepared_destroy(struct prepared_task *base)
     struct cuda_task *prepared = (struct cuda_task *)base;
     if (prepared->kernel)
         kernel_release(prepared->kernel);
+    if (prepared->leap_kernel)
+        kernel_release(prepared->leap_kernel);
     fft_release(prepared->fft_plan);
+    buffer_free(&prepared->leap_source.text);
     buffer_free(&prepared->source.text);
     free(prepared);
 }
@@ -136,6 +141,7 @@ static bool prepared_compile(struct prepared_task *base, struct error *error)
     struct cuda *cuda = cuda_enter(base->backend);
     struct cuda_task *prepared = (struct cuda_task *)base;
     return (!prepared->kernel || kernel_load(prepared->kernel, error)) &&
+           (!base->leap || kernel_load(prepared->leap_kernel, error)) &&
            (!prepared->library || prepared->library->warm(cuda, prepared, error));
 }
 
@@ -158,6 +164,28 @@ static const struct prepared_functions prepared_functions = {.compile = prepared
                                                              .leap = prepared_leap,
                                                              .destroy = prepared_destroy};
 
+static struct kernel *acquire(struct cuda *cuda, struct kernel_source *source, struct error *error)
+{
+    if (!source->text.failed)
+        return kernel_acquire(cuda->kernels, source, error);
+    error_set_host_memory(error);
+    return NULL;
+}
+
+/* A leap is slow to compile, so the first short loop that could use it goes without. */
+static bool prepare_leap(struct cuda *cuda, struct cuda_task *prepared, struct error *error)
+{
+    prepared->leap_kernel = acquire(cuda, &prepared->leap_source, error);
+    if (!prepared->leap_kernel || kernel_is_loaded(prepared->leap_kernel))
+        return prepared->leap_kernel;
+    if (kernel_load_later(prepared->leap_kernel) &&
+        prepared->strips.saved_seconds < LEAP_COMPILE_SECONDS)
+        prepared->base.leap_scratch_bytes = prepared->base.leap = 0;
+    else
+        prepared->base.needs_compile = true;
+    return true;
+}
+
 static struct prepared_task *prepare(struct backend *backend, const struct task *task,
                                      struct error *error)
 {
@@ -170,11 +198,8 @@ static struct prepared_task *prepare(struct backend *backend, const struct task 
     prepared->base.needs_compile = prepared->library && !prepared->library->is_warm(cuda, prepared);
     if (!prepared->source.entries[0])
         return &prepared->base;
-    if (prepared->source.text.failed)
-        error_set_host_memory(error);
-    else
-        prepared->kernel = kernel_acquire(cuda->kernels, &prepared->source, error);
-    if (!prepared->kernel) {
+    prepared->kernel = acquire(cuda, &prepared->source, error);
+    if (!prepared->kernel || (prepared->base.leap && !prepare_leap(cuda, prepared, error))) {
         prepared_destroy(&prepared->base);
         return NULL;
     }

@@ -314,4 +314,12 @@ void formula_pack(struct formula_arguments *arguments, const struct cuda_task *p
     words = mempcpy(words, task->constants, (size_t)task->constant_count * sizeof *words);
     for (int i = 0; task_is_group(task) && i < task->write_count; i++)
         *words++ = (int64_t)context->values[task->writes[i].value];
+    for (task = task->epilogue; task; task = task->epilogue) {
+        for (int i = 0; i < task->input_count; i++)
+            *words++ = (int64_t)context->values[task->reads[i].value];
+        for (int i = 0; i < task->write_count; i++)
+            *words++ = (int64_t)context->values[task->writes[i].value];
+        for (int i = 0; i < task->constant_count; i++)
+            *words++ = (int64_t)task->constants[i];
+    }
 }

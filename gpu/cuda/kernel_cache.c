@@ -8,16 +8,20 @@
 #include <sys/queue.h>
 
 #include "gpu/base/log.h"
+#include "gpu/base/pool.h"
 #include "gpu/cuda/disk_cache.h"
 
 #define MAX_IDLE_KERNELS 1024
 #define WRITES_BETWEEN_PRUNES 128
+#define MAX_LATE_LOADS 4 /* each has a thread */
 
 struct kernel {
     struct kernel_source source;
     struct kernel_cache *cache;
-    int references; /* under the cache's lock, as is the link */
+    int references; /* under the cache's lock, as are the next two */
+    bool is_late;
     TAILQ_ENTRY(kernel) link;
+    struct pool_item pool_item;
 
     pthread_mutex_t loading;
     atomic_bool is_loaded;
@@ -30,17 +34,32 @@ struct kernel_cache {
     const char *folder; /* NULL if there is none */
     atomic_uint writes;
     atomic_bool has_warned;
+    struct pool *loaders;
 
     pthread_mutex_t lock;
     void *by_source;
     TAILQ_HEAD(, kernel) idle; /* those with no references, oldest first */
     int idle_count;
+    int late_count;
 };
 
 static int compare_sources(const void *a, const void *b)
 {
     return strcmp(((const struct kernel *)a)->source.text.data,
                   ((const struct kernel *)b)->source.text.data);
+}
+
+/* A job that needs the kernel will try again, and report any failure. */
+static void load_late(void *context, void *subject)
+{
+    struct kernel_cache *cache = context;
+    struct kernel *kernel = subject;
+    cuda_enter(&cache->cuda->backend);
+    kernel_load(kernel, &(struct error){0});
+    pthread_mutex_lock(&cache->lock);
+    cache->late_count--;
+    pthread_mutex_unlock(&cache->lock);
+    kernel_release(kernel);
 }
 
 struct kernel_cache *kernel_cache_create(struct cuda *cuda, const char *folder, struct error *error)
@@ -52,7 +71,11 @@ struct kernel_cache *kernel_cache_create(struct cuda *cuda, const char *folder, 
     cache->folder = folder && *folder ? folder : NULL;
     pthread_mutex_init(&cache->lock, NULL);
     TAILQ_INIT(&cache->idle);
-    return cache;
+    cache->loaders = pool_create("late-compiler", MAX_LATE_LOADS, load_late, cache, error);
+    if (cache->loaders)
+        return cache;
+    kernel_cache_destroy(cache);
+    return NULL;
 }
 
 static void unload(struct kernel *kernel)
@@ -92,6 +115,7 @@ void kernel_cache_destroy(struct kernel_cache *cache)
 {
     if (!cache)
         return;
+    pool_destroy(cache->loaders);
     evict_beyond(cache, 0);
     pthread_mutex_destroy(&cache->lock);
     free(cache);
@@ -200,6 +224,20 @@ bool kernel_load(struct kernel *kernel, struct error *error)
     bool ok = kernel->is_loaded;
     pthread_mutex_unlock(&kernel->loading);
     return ok;
+}
+
+bool kernel_load_later(struct kernel *kernel)
+{
+    struct kernel_cache *cache = kernel->cache;
+    pthread_mutex_lock(&cache->lock);
+    bool starts = !kernel->is_late && cache->late_count < MAX_LATE_LOADS;
+    kernel->is_late |= starts;
+    kernel->references += starts;
+    cache->late_count += starts;
+    pthread_mutex_unlock(&cache->lock);
+    if (starts)
+        pool_add(cache->loaders, &kernel->pool_item, cache, kernel);
+    return starts;
 }
 
 bool kernel_launch(const struct kernel *kernel, int entry, int64_t grid, int64_t block,

@@ -22,6 +22,9 @@ void kernel_release(struct kernel *kernel);
 bool kernel_is_loaded(const struct kernel *kernel);
 /* Slow: reads it from disk, or else compiles it. */
 bool kernel_load(struct kernel *kernel, struct error *error);
+/* Quick: leaves that to another thread. False if it is under way already, or too many others are.
+ */
+bool kernel_load_later(struct kernel *kernel);
 
 /* `arguments` is the entry's one parameter. */
 bool kernel_launch(const struct kernel *kernel, int entry, int64_t grid, int64_t block,

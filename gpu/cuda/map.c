@@ -26,9 +26,21 @@ static bool enqueue_map(struct cuda *cuda, const struct cuda_task *prepared,
                          context->stream, error);
 }
 
+/* The reduce before it has done its work. */
+static bool enqueue_epilogue(struct cuda *cuda, const struct cuda_task *prepared,
+                             const struct chunk_context *context, struct error *error)
+{
+    return true;
+}
+
 void cuda_plan_map(struct cuda_task *prepared, const struct device_info *info)
 {
     const struct task *task = prepared->base.task;
+    if (task->is_epilogue) {
+        prepared->enqueue = enqueue_epilogue;
+        prepared->base.chunking = chunking_make(1, 1, 1, 1, 1);
+        return;
+    }
     if (task_is_by_rows(task)) {
         cuda_plan_across(prepared, info);
         return;

@@ -13,16 +13,24 @@ struct library {
     bool (*warm)(struct cuda *cuda, struct cuda_task *prepared, struct error *error);
 };
 
-/* As stencil.cuh names them. */
+/* As strips.cuh names them. The points have the kernel's axes. */
 struct strips {
+    bool is_upright; /* the kernel takes a flat grid's rows for planes */
     int columns;
+    int rows;
     int depth;
-    int halo;
-    int lag;
-    int tile_rows; /* 0 if it runs strips.cuh */
-    int rows;      /* that each strip or tile stores */
-    int across;    /* how many strips lie side by side */
+    int unroll;
+    union point halo;
+    union point size; /* of what each strip stores */
+    union point counts;
+    double saved_seconds; /* on paper, if the loop runs to its end */
 };
+
+/* From a stencil's axes to the kernel's. */
+static inline union point strips_turn(const struct strips *strips, union point point)
+{
+    return strips->is_upright ? (union point){{point.y, point.z, point.x}} : point;
+}
 
 struct cuda_task {
     struct prepared_task base;
@@ -41,7 +49,11 @@ struct cuda_task {
     int unroll;
     int kept_lanes;
     int parts;
-    struct strips strips; /* if it has a leap */
+
+    /* If it has a leap. */
+    struct strips strips;
+    struct kernel_source leap_source;
+    struct kernel *leap_kernel;
 };
 
 /* Fills in a task that has only its task: the source, the chunks, the scratch and the launcher. */
@@ -60,12 +72,13 @@ void cuda_plan_strips(struct cuda_task *prepared, const struct device_info *info
 bool cuda_leap(const struct cuda_task *prepared, const struct chunk_context *context,
                struct error *error);
 
-/* For the maps, scans and sorts that these suit better than the general way; false for others. */
+/* For the tasks that these suit better than the general way; false for others. */
 bool cuda_plan_transpose(struct cuda_task *prepared, const struct device_info *info);
 bool cuda_plan_rows(struct cuda_task *prepared, const struct device_info *info);
 bool cuda_plan_walk(struct cuda_task *prepared, const struct device_info *info);
 bool cuda_plan_segments(struct cuda_task *prepared, const struct device_info *info);
 bool cuda_plan_bitonic(struct cuda_task *prepared, const struct device_info *info);
+bool cuda_plan_factor(struct cuda_task *prepared, const struct device_info *info);
 
 static inline double cuda_bytes_per_s(const struct device_info *info)
 {

@@ -30,6 +30,11 @@ static const char *const reducer_names[REDUCER_COUNT] = {
     [REDUCER_NORM] = "NORM",
 };
 
+const char *source_type(enum dtype dtype)
+{
+    return types[dtype].name;
+}
+
 static void write_cast(struct buffer *text, enum dtype from, enum dtype to, int operand)
 {
     if (dtype_is_half(from))
@@ -54,7 +59,7 @@ static void write_function(struct buffer *text, const struct instruction *instru
                   instruction->operands[0], instruction->operands[info->arity - 1]);
 }
 
-static void write_statement(struct buffer *text, const struct formula *formula, int i,
+void source_write_statement(struct buffer *text, const struct formula *formula, int i,
                             bool is_finish)
 {
     const struct instruction *instruction = &formula->code[i];
@@ -90,7 +95,7 @@ static void write_statement(struct buffer *text, const struct formula *formula, 
 static void write_statements(struct buffer *text, const struct formula *formula, bool is_finish)
 {
     for (int i = 0; i < formula->length; i++)
-        write_statement(text, formula, i, is_finish);
+        source_write_statement(text, formula, i, is_finish);
 }
 
 static void write_formula(struct buffer *text, const struct formula *formula, bool is_finish)
@@ -200,12 +205,48 @@ static void write_reducers(struct buffer *text, const struct task *task)
     }
 }
 
+/* Its words follow the reduce's: for each task, its inputs' and outputs' addresses and constants.
+ */
+static void write_epilogue(struct buffer *text, const struct task *task, int word)
+{
+    buffer_append_text(text,
+                       "#define HAS_EPILOGUE\nPORTABLE void epilogue(const arguments &launch) {\n");
+    for (; task; word += epilogue_word_count(task), task = task->epilogue) {
+        /* A value may be read as another type than it was written as. */
+        buffer_append_text(text, "asm volatile(\"\" ::: \"memory\");\n{\n");
+        for (int i = 0; i < task->body.length; i++) {
+            const struct instruction *instruction = &task->body.code[i];
+            const char *type = types[instruction->dtype].name;
+            int at = word + instruction->operands[0];
+            if (instruction->function == FUNCTION_INPUT)
+                buffer_printf(text, "    const auto v%d = *(%s *)launch.words[%d];\n", i, type, at);
+            else if (instruction->function == FUNCTION_CONSTANT)
+                buffer_printf(text, "    const auto v%d = same_bits<%s>(launch.words[%d]);\n", i,
+                              type, at + task->input_count + task->write_count);
+            else
+                source_write_statement(text, &task->body, i, false);
+        }
+        for (int i = 0; i < task->write_count; i++)
+            buffer_printf(text, "    *(%s *)launch.words[%d] = v%d;\n", term_type(task, i),
+                          word + task->input_count + i, task_result(task, i));
+        buffer_append_text(text, "}\n");
+    }
+    buffer_append_text(text, "}\n");
+}
+
+static int own_word_count(const struct task *task)
+{
+    return CONSTANT_WORD(task->space.rank, task->input_count, task->constant_count) +
+           (task_is_group(task) ? task->write_count : 0);
+}
+
 static void write_definitions(struct buffer *text, const struct cuda_task *prepared,
                               int max_threads)
 {
     const struct task *task = prepared->base.task;
-    int words = CONSTANT_WORD(task->space.rank, task->input_count, task->constant_count) +
-                (task_is_group(task) ? task->write_count : 0);
+    int words = own_word_count(task);
+    for (const struct task *each = task->epilogue; each; each = each->epilogue)
+        words += epilogue_word_count(each);
     buffer_printf(text,
                   "/* contract %d, fast math %d */\n"
                   "#define KEPT_RANK %d\n#define RANK %d\n#define INPUT_COUNT %d\n"
@@ -242,6 +283,8 @@ void source_write_formula(struct cuda_task *prepared, const char *skeleton, int 
     source->entries[0] = skeleton;
     if (task->kind == TASK_REDUCE) {
         write_reducers(text, task);
+        if (task->epilogue)
+            write_epilogue(text, task->epilogue, own_word_count(task));
     } else if (task->kind == TASK_SCAN) {
         buffer_printf(text,
                       "typedef %s sum_type;\n"
@@ -253,71 +296,6 @@ void source_write_formula(struct cuda_task *prepared, const char *skeleton, int 
                                  "inputs<1> &in, int lane) {\n");
         write_formula(text, &task->positions, false);
     }
-    buffer_printf(text, "#include \"gpu/cuda/kernels/%s.cuh\"\n", skeleton);
-}
-
-int stage_words(const struct stage *stage)
-{
-    int words = BOX_WORDS + stage->task->constant_count;
-    for (int i = 0; i < stage->task->body.length; i++)
-        words += stage->taps[i].kind == TAP_FAR ? FAR_WORDS : 0;
-    return words;
-}
-
-static void write_stage(struct buffer *text, const struct stage *stage, int number)
-{
-    const struct task *task = stage->task;
-    buffer_printf(text,
-                  "PORTABLE void stage%d(const int64_t *launch, neighbours of, bool is_inside, "
-                  "cell &out) {\n",
-                  number);
-    for (int i = 0, word = BOX_WORDS + task->constant_count; i < task->body.length; i++) {
-        const struct tap *tap = &stage->taps[i];
-        const struct instruction *instruction = &task->body.code[i];
-        if (tap->kind == TAP_COMPUTED)
-            write_statement(text, &task->body, i, false);
-        if (tap->kind == TAP_NEAR)
-            buffer_printf(text, "    const auto v%d = of.near(&cell::field%d, %d, %d);\n", i,
-                          tap->field, (int)tap->by.y, (int)tap->by.x);
-        if (tap->kind != TAP_FAR)
-            continue;
-        buffer_printf(text, "    const auto v%d = of.far<%s, %d, %d, %d>(launch + %d);\n", i,
-                      types[instruction->dtype].name,
-                      task->reads[instruction->operands[0]].value == VALUE_COUNTER, tap->by.y != 0,
-                      tap->by.x != 0, word);
-        word += FAR_WORDS;
-    }
-    for (int i = 0; i < task->write_count; i++) {
-        buffer_printf(text, "    out.field%d = ", stage->writes[i]);
-        if (stage->keeps[i] >= 0)
-            buffer_printf(text, "!is_inside ? of.near(&cell::field%d, 0, 0) : ", stage->keeps[i]);
-        buffer_printf(text, "v%d;\n", task_result(task, i));
-    }
-    buffer_append_text(text, "}\n");
-}
-
-void source_write_stencil(struct cuda_task *prepared, const char *skeleton)
-{
-    const struct stencil *stencil = prepared->base.task->stencil;
-    const struct strips *strips = &prepared->strips;
-    struct buffer *text = &prepared->source.text;
-    buffer_printf(text,
-                  "#define COLUMNS %d\n#define DEPTH %d\n#define HALO %d\n#define LAG %d\n"
-                  "#define TILE_ROWS %d\n#define IS_ALIGNED %d\n#define FOR_EACH_FIELD(X)",
-                  strips->columns, strips->depth, strips->halo, strips->lag, strips->tile_rows,
-                  stencil->size.x % strips->columns == 0);
-    for (int i = 0; i < stencil->field_count; i++) {
-        const struct field *field = &stencil->fields[i];
-        buffer_printf(text, " X(%d, %s, %d, %d, %d)", i, types[field->dtype].name, field->next,
-                      field->is_loaded, field->is_stored);
-    }
-    buffer_append_text(text, "\n#define FOR_EACH_STAGE(X)");
-    for (int i = 0, word = 0; i < stencil->stage_count; word += stage_words(&stencil->stages[i++]))
-        buffer_printf(text, " X(%d, %d, %d, %u)", i, (int)stencil->stages[i].reach.y, word,
-                      stencil->stages[i].tall_fields);
-    buffer_append_text(text, "\n#include \"gpu/cuda/kernels/neighbours.cuh\"\n");
-    for (int i = 0; i < stencil->stage_count; i++)
-        write_stage(text, &stencil->stages[i], i);
     buffer_printf(text, "#include \"gpu/cuda/kernels/%s.cuh\"\n", skeleton);
 }
 

@@ -10,10 +10,10 @@
 /* For a task with a body, once the task has its lanes and unrolling. */
 void source_write_formula(struct cuda_task *prepared, const char *skeleton, int max_threads);
 
-/* Adds a stencil's kernel to that of its first task. */
-void source_write_stencil(struct cuda_task *prepared, const char *skeleton);
-/* How many of that kernel's words are the stage's. */
-int stage_words(const struct stage *stage);
-
 /* For a task with no body. T is unsigned and of that size; U is too, but has at least 32 bits. */
 void source_write_typed(struct cuda_task *prepared, const char *skeleton, int element_bytes);
+
+const char *source_type(enum dtype dtype);
+/* Defines vN as the result of the formula's instruction N. */
+void source_write_statement(struct buffer *text, const struct formula *formula, int i,
+                            bool is_finish);

@@ -90,23 +90,36 @@
 #define MAX_STRIP_SIZE 800
 #define MAX_HALO_THREADS 3
 #define MAX_STRIP_LAG 8
-/* Strips are as tall as leaves so many for each multiprocessor. */
+/* Strips are as long as leaves so many for each multiprocessor. */
 #define STRIP_WARPS 64
-#define MIN_STRIP_ROWS 32
-#define MAX_STRIP_ROWS 128
+#define MIN_STRIP_PLANES 32
+#define MAX_STRIP_PLANES 128
+#define STRIP_UNROLL 3
+#define TILE_UNROLL 1
 /* The least gain on paper, a far input's cost, and the part of memory that a pass may add. */
 #define MIN_STRIP_GAIN 1.3
 #define FAR_TAP_COST 8
 #define STRIP_SCRATCH_SHARE 32
 
-/* Tiles, for stencils that stay in the cache: a thread's state, and the halo. */
+/* Tiles, for solid grids and those that stay in the cache: a thread's state, the halo, and the
+ * most parts that the planes are cut into. */
 #define TILED_CACHE_SHARE 0.5
 #define MAX_TILE_BYTES 128
 #define MAX_TILE_HALO 8
+#define MAX_SLABS 32
 /* What decides between tiles and tasks: the times of a short kernel, and of a stage's barriers.
  */
 #define LAUNCH_SECONDS 2.2e-6
 #define EXCHANGE_SECONDS 1e-7
+/* A loop that would save less does not wait for its leap to compile. */
+#define LEAP_COMPILE_SECONDS 1.0
+
+/* Small factorisations: the most that a thread does, and what it does in the time of a call of
+ * cuSOLVER. Then their pace, and the cost of Jacobi's method over LAPACK's. */
+#define MAX_FACTOR_FLOPS 2e5
+#define FACTOR_FLOPS_PER_CALL 2500
+#define FACTOR_BYTES_PER_FLOP 48
+#define JACOBI_FLOPS_FACTOR 4
 
 /* A transpose with shorter sides or more inputs is left to the other maps. */
 #define MAX_TILED_INPUTS 4

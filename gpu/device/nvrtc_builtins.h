@@ -3,5 +3,13 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
 /* Takes NVRTC's version. If the library is missing, NVRTC says so when it compiles. */
 void nvrtc_builtins_load(int major, int minor);
+
+/* One on disk, which the driver keeps. Only such versions take --no-cache. */
+static inline bool nvrtc_has_cache(int major, int minor)
+{
+    return major > 12 || minor >= 9;
+}

@@ -10,11 +10,20 @@
 #define STENCIL_MAX_STAGES 12
 #define STENCIL_MAX_REACH 2
 
-/* Rows, and then columns. */
-struct point {
-    int64_t y;
-    int64_t x;
+#define GRID_RANK 3
+
+/* Planes, rows and columns. A flat grid has one plane. */
+union point {
+    struct {
+        int64_t z, y, x;
+    };
+    int64_t along[GRID_RANK];
 };
+
+static inline int64_t point_volume(union point size)
+{
+    return size.z * size.y * size.x;
+}
 
 /* A value with an element at each point of the grid. */
 struct field {
@@ -30,24 +39,23 @@ struct field {
 /* What an instruction of a stage's body is. */
 struct tap {
     enum { TAP_UNUSED, TAP_COMPUTED, TAP_NEAR, TAP_FAR } kind;
-    int field;       /* if near */
-    struct point by; /* if near, the distance; if far, the strides of an input that never changes */
+    int field;      /* if near */
+    union point by; /* if near, the distance; if far, the strides of an input that never changes */
 };
 
 /* One of the loop's tasks. */
 struct stage {
     const struct task *task;
-    struct point start; /* of the box that it writes */
-    struct point size;
-    struct point reach;
-    unsigned tall_fields; /* a bit for each that it reads in another row */
+    union point start; /* of the box that it writes */
+    union point size;
+    union point reach;
     struct tap *taps;
     int writes[TASK_MAX_WRITES];
     int keeps[TASK_MAX_WRITES]; /* the field that each is outside the box; -1 if nothing is there */
 };
 
 struct stencil {
-    struct point size;
+    union point size;
     int64_t stretch; /* the most iterations between which nothing else happens */
     double bytes;    /* that one of them moves, as tasks */
     struct field fields[STENCIL_MAX_FIELDS];

@@ -4,9 +4,10 @@
  *     map        output[k] = body(inputs at k)
  *     reduce     output[k] = finish(reducer over r of body(inputs at k, r))
  *     scan       output[k, r] = finish(sum up to r of body(inputs at k, r))
- *     scatter    output[positions(inputs at k)] = body(inputs at k), unless that position is
- * negative histogram  output[n] = how many of body(inputs at r) fall in bin n sort       output[k]
- * = row k of the input in order, or the indices that put it so matmul     output[n] = a[n] @ b[n]
+ *     scatter    output[positions(inputs at k)] = body(inputs at k), at positions from 0 on
+ *     histogram  output[n] = how many of body(inputs at r) fall in bin n
+ *     sort       output[k] = row k of the input in order, or the indices that put it so
+ *     matmul     output[n] = a[n] @ b[n]
  *     library    outputs[n] = a Fourier transform or a factorisation of inputs[n]; see library.h
  *
  * A map or a reduce may be a group: it has several outputs, each from another instruction of one
@@ -188,7 +189,13 @@ struct task {
         enum library_function called;
         struct trial *trial; /* all that there is to a launch */
     };
-    const struct stencil *stencil;  /* of the loop that it is the first task of, if that is one */
+    const struct stencil *stencil; /* of the loop that it is the first task of, if that is one */
+    /*
+     * After a reduce to one element, the next task, if that maps single numbers; and so on from
+     * there. A backend may do the work of all those in the reduce's kernel.
+     */
+    const struct task *epilogue;
+    bool is_epilogue;
     const struct cost *stated_cost; /* NULL if it follows from the rest */
 
     /* The program sets these. */
@@ -282,6 +289,12 @@ bool access_equal(const struct access *a, const struct access *b);
 static inline int formula_table(const struct formula *formula, const struct instruction *lookup)
 {
     return formula->code[lookup->operands[1]].operands[0];
+}
+
+/* How many addresses and constants it adds to a reduce's arguments. */
+static inline int epilogue_word_count(const struct task *task)
+{
+    return task->input_count + task->constant_count + task->write_count;
 }
 
 /* The sum of its functions' costs. */

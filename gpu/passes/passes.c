@@ -23,6 +23,7 @@ static const struct {
     {"the fusion into groups", pass_fusion, JOINS_TASKS},
     {"the grouping of maps", pass_group_maps, JOINS_TASKS},
     {"the grouping of maps with reductions", pass_group_both, JOINS_TASKS},
+    {"the attaching of epilogues", pass_epilogues, MARKS_LOOPS},
     {"the planning of memory", pass_memory, ALWAYS},
     {"the marking of repeats", pass_repeats, MARKS_LOOPS},
     {"the search for stencils", pass_stencils, MARKS_LOOPS},

@@ -29,6 +29,8 @@ pass pass_group_reductions;
 pass pass_group_maps;
 /* The same for maps together with reductions of all their elements. */
 pass pass_group_both;
+/* In a loop, moves the tasks that compute one number to the end of a reduction. */
+pass pass_epilogues;
 /* Gives values their buffers. */
 pass pass_memory;
 /* Marks the maps that can run many iterations of their loop at once. */

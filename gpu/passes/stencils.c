@@ -1,25 +1,34 @@
 /* Finds the loops that are stencils, and describes each on its first task. It changes no task. */
 
 #include <stdlib.h>
+#include <string.h>
 
+#include "gpu/array/view.h"
 #include "gpu/ir/cost.h"
 #include "gpu/ir/stencil.h"
 #include "gpu/passes/passes.h"
 
 /* Fewer iterations would not repay the compile of another kernel. */
 #define MIN_RUNS 64
+/* A grid with a shorter side gains nothing. */
+#define MIN_SIDE 8
+#define MAX_PITCHES 8
 
 struct search {
     const struct program *program;
     const struct region *loop;
     struct stencil *stencil;
+    union point pitches; /* between neighbours along each axis of the grid */
+
     struct stage *stage;
+    /* Along each axis of the grid, which of its task's axes moves, and by how many places. */
+    union point axes;
+    union point steps;
 };
 
 static bool is_whole(const struct search *search)
 {
-    struct point size = search->stage->size;
-    return size.y == search->stencil->size.y && size.x == search->stencil->size.x;
+    return point_volume(search->stage->size) == point_volume(search->stencil->size);
 }
 
 static bool changes(const struct search *search, int value)
@@ -45,8 +54,7 @@ static int field_of(const struct search *search, int value, enum dtype dtype)
             return stencil->fields[i].dtype == dtype ? i : -1;
     }
     if (value == VALUE_COUNTER || stencil->field_count == STENCIL_MAX_FIELDS ||
-        search->program->values[value].bytes !=
-            stencil->size.y * stencil->size.x * dtype_size(dtype))
+        search->program->values[value].bytes != point_volume(stencil->size) * dtype_size(dtype))
         return -1;
     stencil->fields[stencil->field_count] = (struct field){value, dtype, stencil->field_count, -1};
     return stencil->field_count++;
@@ -60,33 +68,54 @@ static int read_field(const struct search *search, int value, enum dtype dtype)
     return field;
 }
 
-/* A task with one axis goes along a row, down a column, or through whole rows. */
-static struct point strides_of(const struct search *search, const struct access *access)
+static union point strides_of(const struct search *search, const struct access *access)
 {
-    const struct stage *stage = search->stage;
-    int64_t first = access->strides[0];
-    if (stage->task->space.rank == 2)
-        return (struct point){first, access->strides[1]};
-    return (struct point){stage->size.y == 1 ? 0 : first * stage->size.x,
-                          stage->size.x == 1 ? 0 : first};
+    union point strides;
+    for (int i = 0; i < GRID_RANK; i++)
+        strides.along[i] = access->strides[search->axes.along[i]] * search->steps.along[i];
+    return strides;
 }
 
-static bool has_strides(const struct search *search, const struct access *access, int64_t y,
-                        int64_t x)
+static bool has_strides(const struct search *search, const struct access *access,
+                        union point wanted)
 {
-    struct point strides = strides_of(search, access);
-    return (search->stage->size.y == 1 || strides.y == y) &&
-           (search->stage->size.x == 1 || strides.x == x);
+    union point strides = strides_of(search, access);
+    bool has = true;
+    for (int i = 0; i < GRID_RANK; i++)
+        has &= search->stage->size.along[i] == 1 || strides.along[i] == wanted.along[i];
+    return has;
 }
 
-static bool counts(const struct search *search, int instruction, int64_t y, int64_t x)
+/* False if a box of the stage's size would stick out of the grid from there. */
+static bool locate(const struct search *search, int64_t offset, union point *start)
+{
+    const int64_t *extents = search->stencil->size.along;
+    bool fits = true;
+    for (int i = 0; i < GRID_RANK; i++) {
+        start->along[i] = offset / search->pitches.along[i] % extents[i];
+        fits &= start->along[i] + search->stage->size.along[i] <= extents[i];
+    }
+    return fits;
+}
+
+static bool counts(const struct search *search, int instruction, union point strides)
 {
     const struct task *task = search->stage->task;
     const struct instruction *input = &task->body.code[instruction];
     const struct access *read =
         input->function == FUNCTION_INPUT ? &task->reads[input->operands[0]] : NULL;
     return read && read->value == VALUE_COUNTER && read->offset == 0 &&
-           has_strides(search, read, y, x);
+           has_strides(search, read, strides);
+}
+
+/* The axis whose coordinate the instruction is, or -1. */
+static int axis_counted(const struct search *search, int instruction)
+{
+    int axis = GRID_RANK - 1;
+    while (axis >= 0 &&
+           !counts(search, instruction, (union point){{axis == 0, axis == 1, axis == 2}}))
+        axis--;
+    return axis;
 }
 
 static bool is_number(const struct task *task, int instruction, int64_t *number)
@@ -99,13 +128,12 @@ static bool is_number(const struct task *task, int instruction, int64_t *number)
 }
 
 /* Undoes arrange.c's roll, which adds where(coordinate < shift, around, back) to a position. */
-static bool find_roll(const struct search *search, int position, struct point *by)
+static bool find_roll(const struct search *search, int position, union point *by)
 {
     const struct task *task = search->stage->task;
     const struct instruction *code = task->body.code;
-    struct point size = search->stencil->size;
     if (code[position].function != FUNCTION_ADD)
-        return counts(search, position, size.x, 1);
+        return counts(search, position, search->pitches);
     const struct instruction *move = &code[code[position].operands[1]];
     const struct instruction *wraps =
         move->function == FUNCTION_WHERE ? &code[move->operands[0]] : NULL;
@@ -116,14 +144,15 @@ static bool find_roll(const struct search *search, int position, struct point *b
         !is_number(task, wraps->operands[1], &shift) ||
         !is_number(task, move->operands[1], &around) || !is_number(task, move->operands[2], &back))
         return false;
-    bool is_across = counts(search, wraps->operands[0], 0, 1);
-    int64_t extent = is_across ? size.x : size.y;
-    int64_t stride = is_across ? 1 : size.x;
-    int64_t *distance = is_across ? &by->x : &by->y;
-    if (!(is_across || counts(search, wraps->operands[0], 1, 0)) || *distance != 0 || shift <= 0 ||
-        shift >= extent || back != -shift * stride || around != back + extent * stride)
+    int axis = axis_counted(search, wraps->operands[0]);
+    if (axis < 0)
         return false;
-    *distance = 2 * shift > extent ? extent - shift : -shift;
+    int64_t extent = search->stencil->size.along[axis];
+    int64_t stride = search->pitches.along[axis];
+    if (by->along[axis] != 0 || shift <= 0 || shift >= extent || back != -shift * stride ||
+        around != back + extent * stride)
+        return false;
+    by->along[axis] = 2 * shift > extent ? extent - shift : -shift;
     return find_roll(search, code[position].operands[0], by);
 }
 
@@ -132,25 +161,25 @@ static bool find_tap(const struct search *search, const struct instruction *inst
 {
     struct stage *stage = search->stage;
     const struct task *task = stage->task;
-    int64_t width = search->stencil->size.x;
     bool is_lookup = instruction->function == FUNCTION_LOOKUP;
     const struct access *read = &task->reads[is_lookup ? formula_table(&task->body, instruction)
                                                        : instruction->operands[0]];
-    struct point by = {read->offset / width - stage->start.y,
-                       read->offset % width - stage->start.x};
-    bool is_near = is_lookup ? is_whole(search) && read->offset == 0 &&
-                                   find_roll(search, instruction->operands[0], &by)
-                             : has_strides(search, read, width, 1) &&
-                                   read->offset % width + stage->size.x <= width;
-    is_near &= larger(llabs(by.y), llabs(by.x)) <= STENCIL_MAX_REACH;
+    union point by = {0};
+    bool is_near =
+        is_lookup ? is_whole(search) && read->offset == 0 &&
+                        find_roll(search, instruction->operands[0], &by)
+                  : has_strides(search, read, search->pitches) && locate(search, read->offset, &by);
+    for (int i = 0; i < GRID_RANK; i++) {
+        by.along[i] -= stage->start.along[i];
+        is_near &= llabs(by.along[i]) <= STENCIL_MAX_REACH;
+    }
     *tap = (struct tap){TAP_NEAR, is_near ? read_field(search, read->value, read->dtype) : -1, by};
     if (tap->field < 0) {
         *tap = (struct tap){TAP_FAR, .by = strides_of(search, read)};
         return !is_lookup && !changes(search, read->value);
     }
-    stage->tall_fields |= (unsigned)(by.y != 0) << tap->field;
-    stage->reach.y = larger(stage->reach.y, llabs(by.y));
-    stage->reach.x = larger(stage->reach.x, llabs(by.x));
+    for (int i = 0; i < GRID_RANK; i++)
+        stage->reach.along[i] = larger(stage->reach.along[i], llabs(by.along[i]));
     return true;
 }
 
@@ -176,26 +205,33 @@ static bool find_taps(const struct search *search)
     return true;
 }
 
-static int64_t row_stride(const struct task *task)
+static int64_t write_stride(const struct task *task, int axis)
 {
-    return task->is_placed ? task->writes->strides[0] : task->space.extents[1];
+    return task->is_placed ? task->writes->strides[axis]
+                           : view_row_major(&task->space).strides[axis];
 }
 
-static bool find_box(const struct search *search)
+/* One of a task's axes may run through whole rows or planes, and so along several of the grid's. */
+static bool find_box(struct search *search)
 {
     struct stage *stage = search->stage;
     const struct task *task = stage->task;
-    int64_t width = search->stencil->size.x;
-    int64_t count = task->kept.elements;
-    int64_t step = task->is_placed && count > 1 ? task->writes->strides[task->space.rank - 1] : 1;
-    stage->start = (struct point){task->writes->offset / width, task->writes->offset % width};
-    stage->size.x = task->space.rank == 2 ? task->space.extents[1]
-                    : step == 1           ? smaller(count, width)
-                                          : 1;
-    stage->size.y = count / stage->size.x;
-    return count % stage->size.x == 0 && stage->start.x + stage->size.x <= width &&
-           (task->space.rank == 2 ? step == 1 && row_stride(task) == width
-                                  : step == 1 || step == width);
+    stage->size = (union point){{1, 1, 1}};
+    search->axes = search->steps = (union point){0};
+    for (int axis = task->space.rank - 1, i = GRID_RANK - 1; axis >= 0; axis--) {
+        for (int64_t step = 1, extent = task->space.extents[axis]; step < extent; i--) {
+            if (i < 0)
+                return false;
+            if (search->pitches.along[i] != write_stride(task, axis) * step)
+                continue;
+            search->axes.along[i] = axis;
+            search->steps.along[i] = step;
+            step *= stage->size.along[i] = smaller(extent / step, search->stencil->size.along[i]);
+            if (extent % step)
+                return false;
+        }
+    }
+    return locate(search, task->writes->offset, &stage->start);
 }
 
 /* What a carry's exit has, until all of it is written, is what its entry has. */
@@ -285,58 +321,94 @@ static bool find_carries(const struct search *search)
     return true;
 }
 
-static bool suits(const struct task *task)
-{
-    return task->kind == TASK_MAP && task->space.rank <= 2 && task_is_plain(task) &&
-           !task_is_by_rows(task) && !task_repeats(task);
-}
-
-/* Its tasks, and the size of the grid. False if it is plainly no stencil. */
-static bool outline(const struct program *program, const struct region *loop,
-                    struct stencil *stencil)
+static bool suits(const struct program *program, const struct region *loop)
 {
     int count = region_body_end(loop) - loop->begin;
-    if (!region_is_plain_loop(loop) || count < 1 || count > STENCIL_MAX_STAGES ||
-        region_most_runs(loop) < MIN_RUNS)
-        return false;
-    const struct access *write = program->tasks[loop->begin]->writes;
-    int64_t elements = program->values[write->value].bytes / dtype_size(write->dtype);
-    int64_t width = elements;
-    *stencil = (struct stencil){.stretch = loop->iterations, .stage_count = count};
-    for (int i = 0; i < count; i++) {
-        const struct task *task = stencil->stages[i].task = program->tasks[loop->begin + i];
-        if (!suits(task))
-            return false;
-        width = task->space.rank == 2 ? row_stride(task) : width;
-        stencil->bytes += cost_of_task(program, task).bytes;
+    bool does = region_is_plain_loop(loop) && count >= 1 && count <= STENCIL_MAX_STAGES &&
+                region_most_runs(loop) >= MIN_RUNS;
+    for (int i = 0; does && i < count; i++) {
+        const struct task *task = program->tasks[loop->begin + i];
+        does = task->kind == TASK_MAP && task->kept.elements > 0 && task_is_plain(task) &&
+               !task_is_by_rows(task) && !task_repeats(task);
     }
+    return does;
+}
+
+/* Values have no shapes, so the sizes of a row and a plane are guessed, and then put to the test.
+ */
+struct guesses {
+    int64_t pitches[MAX_PITCHES]; /* the first is the whole grid's */
+    int count;
+};
+
+static void guess(struct guesses *guesses, int64_t pitch)
+{
+    bool is_new = pitch >= MIN_SIDE && guesses->pitches[0] % pitch == 0;
+    for (int i = 0; i < guesses->count; i++)
+        is_new &= guesses->pitches[i] != pitch;
+    if (is_new && guesses->count < MAX_PITCHES)
+        guesses->pitches[guesses->count++] = pitch;
+}
+
+/* Its tasks, with room for their taps. */
+static bool outline(struct program *program, const struct region *loop, struct stencil *stencil,
+                    struct guesses *guesses, struct error *error)
+{
+    const struct access *write = program->tasks[loop->begin]->writes;
+    *guesses =
+        (struct guesses){{program->values[write->value].bytes / dtype_size(write->dtype)}, 1};
+    *stencil = (struct stencil){.stretch = loop->iterations};
     if (region_test(loop))
         stencil->stretch = smaller(stencil->stretch, region_test(loop)->check_every);
-    stencil->size = (struct point){elements / larger(width, 1), width};
-    return width > 0 && elements > 0 && elements % width == 0;
+    for (int i = loop->begin; i < region_body_end(loop); i++) {
+        const struct task *task = program->tasks[i];
+        size_t bytes = (size_t)task->body.length * sizeof(struct tap);
+        stencil->stages[stencil->stage_count++] =
+            (struct stage){task, .taps = arena_allocate(&program->arena, bytes, error)};
+        stencil->bytes += cost_of_task(program, task).bytes;
+        for (int axis = 0; axis < task->space.rank; axis++)
+            guess(guesses, write_stride(task, axis));
+        for (int n = 0; n < task->input_count; n++) {
+            for (int reach = 1; reach <= STENCIL_MAX_REACH; reach++)
+                guess(guesses, llabs(task->reads[n].offset - task->writes->offset) / reach);
+        }
+    }
+    return !error_is_set(error);
+}
+
+static bool holds(struct search *search, int64_t elements, int64_t plane, int64_t row)
+{
+    struct stencil *stencil = search->stencil;
+    if (plane % row || (plane < elements && plane < MIN_SIDE * row))
+        return false;
+    stencil->size = (union point){{elements / plane, plane / row, row}};
+    search->pitches = (union point){{plane, row, 1}};
+    for (search->stage = stencil->stages; search->stage < stencil->stages + stencil->stage_count;
+         search->stage++) {
+        memset(search->stage->taps, 0,
+               (size_t)search->stage->task->body.length * sizeof(struct tap));
+        if (!find_box(search) || !find_taps(search) || !find_writes(search))
+            return false;
+    }
+    return find_late_reads(search) && find_carries(search);
 }
 
 bool pass_stencils(struct program *program, struct arena *scratch, struct error *error)
 {
     for (int i = 0; i < program->loop_count; i++) {
-        struct stencil found;
-        struct search search = {program, program->loops[i], &found, found.stages};
-        bool holds = outline(program, search.loop, &found);
-        for (; holds && search.stage < found.stages + found.stage_count; search.stage++) {
-            size_t length = (size_t)search.stage->task->body.length;
-            search.stage->taps =
-                arena_allocate(&program->arena, length * sizeof(struct tap), error);
-            if (!search.stage->taps)
-                return false;
-            holds = find_box(&search) && find_taps(&search) && find_writes(&search);
-        }
-        if (!holds || !find_late_reads(&search) || !find_carries(&search))
+        const struct region *loop = program->loops[i];
+        struct stencil blank;
+        struct guesses guesses;
+        if (!suits(program, loop) || !outline(program, loop, &blank, &guesses, error))
             continue;
-        struct stencil *kept = arena_allocate(&program->arena, sizeof found, error);
-        if (!kept)
-            return false;
-        *kept = found;
-        program->tasks[search.loop->begin]->stencil = kept;
+        /* A line comes first, and then the flat grids. */
+        struct task *first = program->tasks[loop->begin];
+        for (int n = 0; !first->stencil && n < guesses.count * guesses.count; n++) {
+            struct stencil found = blank;
+            if (holds(&(struct search){program, loop, &found}, guesses.pitches[0],
+                      guesses.pitches[n / guesses.count], guesses.pitches[n % guesses.count]))
+                first->stencil = arena_copy(&program->arena, &found, sizeof found, error);
+        }
     }
-    return true;
+    return !error_is_set(error);
 }

@@ -39,6 +39,10 @@ static void follow_task(struct walk *walk, const struct task *task)
         FOLLOW(walk, task->folds, task->write_count);
     for (int i = 0; task->folds && i < task->write_count; i++)
         FOLLOW(walk, task->folds[i].finish.code, task->folds[i].finish.length);
+    if (task->epilogue) {
+        FOLLOW(walk, task->epilogue, 1);
+        follow_task(walk, task->epilogue);
+    }
     if (task->kind == TASK_REDUCE && task->as_matmul) {
         FOLLOW(walk, task->as_matmul, 1);
         follow_task(walk, task->as_matmul);

@@ -37,6 +37,20 @@ static bool is_new(const struct buffer *text, int compute_capability)
     return true;
 }
 
+/* It frees the text. */
+static void compile_source(struct kernel_source *source, int compute_capability, const char *body)
+{
+    struct buffer cubin = {0};
+    struct error error = {0};
+    if (source->entries[0] && is_new(&source->text, compute_capability)) {
+        cr_assert(compiler_compile(source, compute_capability, &cubin, &error), "%s: %s\n%s", body,
+                  error.message, source->text.data);
+        cr_assert_arr_eq(cubin.data, "\177ELF", 4);
+    }
+    buffer_free(&cubin);
+    buffer_free(&source->text);
+}
+
 /* Returns false if the job is refused for its dtype, as subtracting bools is. */
 static bool compile_job(const char *body, enum dtype dtype, int compute_capability)
 {
@@ -47,6 +61,7 @@ static bool compile_job(const char *body, enum dtype dtype, int compute_capabili
         {"column", dtype, {2, {512, 1}}},
         {"odd", dtype, {3, {7, 33, 101}}},
         {"rows", dtype, {2, {2000, 17}}},
+        {"cube", dtype, {3, {200, 250, 240}}},
         {0},
     };
     struct bound_job job;
@@ -56,17 +71,10 @@ static bool compile_job(const char *body, enum dtype dtype, int compute_capabili
     for (int n = 0; is_bound && n < job.program.task_count; n++) {
         const struct task *task = job.program.tasks[n];
         struct cuda_task prepared = {{.task = task}};
-        struct buffer cubin = {0};
         cuda_plan(&prepared, &hopper);
         leaps_planned += prepared.base.leap > 0;
-        if (prepared.source.entries[0] && is_new(&prepared.source.text, compute_capability)) {
-            cr_assert(compiler_compile(&prepared.source, compute_capability, &cubin, &job.error),
-                      "%s in %s: %s\n%s", body, dtype_name(dtype), job.error.message,
-                      prepared.source.text.data);
-            cr_assert_arr_eq(cubin.data, "\177ELF", 4);
-        }
-        buffer_free(&cubin);
-        buffer_free(&prepared.source.text);
+        compile_source(&prepared.source, compute_capability, body);
+        compile_source(&prepared.leap_source, compute_capability, body);
     }
     free_job(&job);
     return is_bound;
@@ -207,6 +215,26 @@ Test(kernels, groups_and_repeats)
         cr_assert(compile_job(jobs[i], DTYPE_FLOAT32, 90), "%s", jobs[i]);
 }
 
+Test(kernels, epilogues)
+{
+    /* clang-format off */
+    const char *job = JSON({"until":"abs(s) < 2","steps":[{"op":"eval","expr":"sum(v)","out":"t"},
+        {"op":"eval","expr":"t / 3 + 1j","out":"s"},{"op":"eval","expr":"v * abs(s)","out":"w"}]});
+    /* clang-format on */
+    cr_assert(compile_job(job, DTYPE_FLOAT16, 90));
+    cr_assert(compile_job(job, DTYPE_FLOAT64, 90));
+}
+
+Test(kernels, small_factorisations)
+{
+    /* clang-format off */
+    const char *job = JSON({"op":"eval","out":"w",
+        "expr":"solve(cholesky(odd[:,:3,:3]), eigvalsh(odd[0,:3,:3]))"});
+    /* clang-format on */
+    cr_assert(compile_job(job, DTYPE_FLOAT64, 90));
+    cr_assert(compile_job(job, DTYPE_COMPLEX128, 90));
+}
+
 Test(kernels, stencils)
 {
     /* clang-format off */
@@ -214,6 +242,8 @@ Test(kernels, stencils)
         JSON({"iterations":99,"steps":[
             {"op":"eval","expr":"m[2:,1:]+m[:-2,:-1]+row[1:]","out":"m[1:-1,1:]"}]}),
         JSON({"iterations":99,"steps":[{"op":"eval","expr":"v+roll(v,2)","out":"v"}]}),
+        JSON({"iterations":99,"steps":[{"op":"eval","out":"cube[1:,1:,1:]",
+            "expr":"cube[:-1,1:,1:]+cube[1:,:-1,1:]+cube[1:,1:,:-1]"}]}),
     };
     /* clang-format on */
     for (size_t i = 0; i < COUNT_OF(jobs); i++) {

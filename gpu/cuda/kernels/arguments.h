@@ -70,15 +70,26 @@ struct scan_state {
 #define STRIP_FIELDS 16
 #define STRIP_WORDS 256
 
-/* A stage's words: its box, its constants, and then the start and two strides of each far input. */
-enum box_word { BOX_TOP, BOX_LEFT, BOX_HEIGHT, BOX_WIDTH, BOX_WORDS };
-#define FAR_WORDS 3
+struct grid_point {
+    int32_t z, y, x;
+};
+
+/* A stage's words are this box, its constants, and then those of each far input. */
+struct stage_words {
+    struct grid_point start, size;
+};
+
+struct far_words {
+    int64_t start;
+    int64_t z, y, x; /* strides */
+};
+
+#define WORDS_OF(type) ((int)(sizeof(struct type) / sizeof(int64_t)))
 
 struct strips_arguments {
-    int32_t height;
-    int32_t width;
-    int32_t strip_rows;
-    int32_t strips_across;
+    struct grid_point size;
+    struct grid_point strips; /* along each axis */
+    int32_t strip_planes;
     char *from[STRIP_FIELDS];
     char *to[STRIP_FIELDS];
     int64_t words[STRIP_WORDS];
@@ -94,6 +105,21 @@ struct bitonic_arguments {
     int32_t length;
     int32_t length_bits; /* of a padded row */
     bool gives_indices;
+};
+
+#define FACTOR_THREADS 64
+
+/* The addresses are those of the batch's first member. */
+struct factor_arguments {
+    char *a;
+    char *more[2];
+    int32_t *infos;
+    char *scratch;
+    int64_t begin; /* counted in threads */
+    int64_t end;
+    int32_t side;
+    int32_t columns; /* each of which has a thread; 1 where a member has */
+    int32_t k;
 };
 
 #define SPLIT_THREADS 256

@@ -6,6 +6,10 @@
  */
 #pragma once
 
+#include "gpu/cuda/kernels/arguments.h"
+#include "gpu/cuda/kernels/pack.cuh"
+#include "gpu/ir/arithmetic.h"
+
 struct cell {
 #define DECLARE_FIELD(number, T, ...) T field##number;
     FOR_EACH_FIELD(DECLARE_FIELD)
@@ -13,22 +17,22 @@ struct cell {
 
 typedef pack<cell, COLUMNS> cells;
 
-template <class T> PORTABLE T constant(const int64_t *words, int number)
+template <class T> PORTABLE T constant(const stage_words *stage, int number)
 {
-    return same_bits<T>(words[BOX_WORDS + number]);
+    return same_bits<T>(((const int64_t *)(stage + 1))[number]);
 }
 
 /* Of one point. All of a warp's threads must ask for the same neighbours. */
 struct neighbours {
-    const cells *row; /* the point's, between those above and below it */
+    const cells *row; /* the point's, amid the others that the stage reads */
+    int plane_rows;   /* how many of those are in each plane */
     int column;
-    int y; /* within the stage's box, or as near as that goes */
-    int x;
+    grid_point at; /* within the stage's box, or as near as that goes */
 
-    template <class T> __device__ __forceinline__ T near(T cell::*field, int down, int across) const
+    template <class T> __device__ __forceinline__ T near(T cell::*field, int z, int y, int x) const
     {
-        int wanted = column + across;
-        T element = row[down].lanes[(wanted + COLUMNS) % COLUMNS].*field;
+        int wanted = column + x;
+        T element = row[z * plane_rows + y].lanes[(wanted + COLUMNS) % COLUMNS].*field;
         if (wanted >= 0 && wanted < COLUMNS)
             return element;
         return shuffled(element, [&](uint32_t word) {
@@ -37,14 +41,16 @@ struct neighbours {
         });
     }
 
-    /* The words are an input's start and its two strides, which the flags say are not 0. */
-    template <class T, bool IS_COUNTER, bool DOWN, bool ACROSS>
-    __device__ __forceinline__ T far(const int64_t *words) const
+    /* The flags say which of the input's strides are not 0. */
+    template <class T, bool IS_COUNTER, bool Z, bool Y, bool X>
+    __device__ __forceinline__ T far(const stage_words *stage, int word) const
     {
-        int64_t position = (DOWN ? y * words[1] : 0) + (ACROSS ? x * words[2] : 0);
+        const auto &input = *(const far_words *)((const int64_t *)stage + word);
+        int64_t position =
+            (Z ? at.z * input.z : 0) + (Y ? at.y * input.y : 0) + (X ? at.x * input.x : 0);
         if constexpr (IS_COUNTER)
-            return (T)(words[0] + position);
+            return (T)(input.start + position);
         else
-            return load_pack<1>((const T *)words[0] + position).lanes[0];
+            return load_pack<1>((const T *)input.start + position).lanes[0];
     }
 };

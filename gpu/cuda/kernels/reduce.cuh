@@ -1,7 +1,7 @@
 /*
  * output[k] = finish(reducer over r of body(inputs at k, r)). The generated source defines, after
  * inputs.cuh: reducer (from accumulators.h), body, finish, term_type, output_type, LANES, UNROLL
- * and MAX_THREADS.
+ * and MAX_THREADS. If there is one output, it may define an epilogue to run once that is stored.
  *
  * A block is kept_lanes seats by some lanes of terms, laid out so that neighbouring threads read
  * neighbouring memory. An output's terms may also be split among `parts` blocks. Those form teams,
@@ -188,6 +188,10 @@ PORTABLE void merge_rounds(const arguments &launch, seat seat, thread_states &st
         else
             stored_state(launch, level, kept) = state;
     });
+#ifdef HAS_EPILOGUE
+    if (launch.is_last_round && seat.kept == 0)
+        epilogue(launch);
+#endif
 }
 
 extern "C" __global__ void __launch_bounds__(MAX_THREADS, MIN_BLOCKS)

@@ -1,12 +1,11 @@
 /*
- * What strips.cuh and tiles.cuh do with one row. The generated source defines, after
+ * What a thread of strips.cuh does with its part of one row. The generated source defines, after
  * neighbours.cuh:
  *
- *     DEPTH                  the iterations in a pass
- *     HALO, LAG              the columns on each side, and the rows, that those spoil
- *     IS_ALIGNED             whether the width is a multiple of COLUMNS
- *     FOR_EACH_STAGE(X)      X(number, rows of reach, first word, a bit for each field read there)
- *     stageN
+ *     HALO_Z, HALO_Y, HALO_X   how far in from a strip's sides a pass spoils it
+ *     TILE_ROWS                the rows of a strip, one for each warp
+ *     HAS_PLANES, HAS_ROWS     whether the grid has more than one
+ *     IS_ALIGNED               whether its width is a multiple of COLUMNS
  */
 #pragma once
 
@@ -41,29 +40,39 @@ template <class T> PORTABLE void store_field(const cells &row, T cell::*field, T
         store_pack(to, elements);
 }
 
-/* A thread's columns. */
+/* A thread's points in each plane. */
 struct share {
     int columns[COLUMNS];
     int first; /* before it is wrapped */
+    int y;
     bool stores;
 };
 
 PORTABLE share share_of(const strips_arguments &launch, int strip)
 {
-    const int useful = WARP * COLUMNS - 2 * HALO;
-    const int offset = threadIdx.x % WARP * COLUMNS - HALO;
+    const int width = WARP * COLUMNS - 2 * HALO_X, height = TILE_ROWS - 2 * HALO_Y;
+    const int across = threadIdx.x % WARP * COLUMNS - HALO_X;
+    const int down = threadIdx.x / WARP % TILE_ROWS - HALO_Y;
+    const int y = HAS_ROWS ? strip / launch.strips.x % launch.strips.y * height + down : 0;
     share own;
-    own.first = strip % launch.strips_across * useful + offset;
-    own.stores = offset >= 0 && offset < useful && own.first < launch.width;
+    own.first = strip % launch.strips.x * width + across;
+    own.y = HAS_ROWS ? wrapped(y, launch.size.y) : 0;
+    own.stores = across >= 0 && across < width && own.first < launch.size.x && down >= 0 &&
+                 down < height && y < launch.size.y;
 #pragma unroll
     for (int i = 0; i < COLUMNS; i++)
-        own.columns[i] = wrapped(own.first + i, launch.width);
+        own.columns[i] = wrapped(own.first + i, launch.size.x);
     return own;
 }
 
-PORTABLE cells load_row(const strips_arguments &launch, const share &own, int y)
+PORTABLE int64_t row_start(const strips_arguments &launch, const share &own, int z)
 {
-    int64_t start = (int64_t)wrapped(y, launch.height) * launch.width;
+    return (int64_t)(HAS_ROWS ? z * launch.size.y + own.y : z) * launch.size.x;
+}
+
+PORTABLE cells load_row(const strips_arguments &launch, const share &own, int z)
+{
+    int64_t start = row_start(launch, own, HAS_PLANES ? wrapped(z, launch.size.z) : 0);
     cells row = {};
 #define LOAD_FIELD(number, T, next, is_loaded, is_stored) \
     if constexpr (is_loaded)                              \
@@ -72,31 +81,35 @@ PORTABLE cells load_row(const strips_arguments &launch, const share &own, int y)
     return row;
 }
 
-PORTABLE void store_row(const strips_arguments &launch, const share &own, int y, const cells &row)
+PORTABLE void store_row(const strips_arguments &launch, const share &own, int z, const cells &row)
 {
-    int64_t start = (int64_t)y * launch.width + own.first;
+    int64_t start = row_start(launch, own, z) + own.first;
 #define STORE_FIELD(number, T, next, is_loaded, is_stored)                     \
     if (is_stored && own.stores)                                               \
         store_field(row, &cell::field##number, (T *)launch.to[number] + start, \
-                    launch.width - own.first);
+                    launch.size.x - own.first);
     FOR_EACH_FIELD(STORE_FIELD)
 }
 
-/* A stage's result for row y, which lies between those above and below it. */
-template <void STAGE(const int64_t *, neighbours, bool, cell &)>
-PORTABLE cells run_stage(const strips_arguments &launch, int word, const share &own, int y,
-                         const cells *row)
+/* A stage's result for a row of plane z. */
+template <void STAGE(const stage_words *, neighbours, bool, cell &)>
+PORTABLE cells run_stage(const strips_arguments &launch, int word, const share &own, int z,
+                         const cells *row, int plane_rows)
 {
-    const int64_t *box = launch.words + word;
-    uint32_t down = wrapped(y, launch.height) - (int)box[BOX_TOP];
-    bool is_in_rows = down < (uint32_t)box[BOX_HEIGHT];
+    const auto *stage = (const stage_words *)(launch.words + word);
+    uint32_t deep = HAS_PLANES ? wrapped(z, launch.size.z) - stage->start.z : 0;
+    uint32_t down = HAS_ROWS ? own.y - stage->start.y : 0;
+    bool is_in_planes = !HAS_PLANES || deep < (uint32_t)stage->size.z;
+    bool is_in_rows = !HAS_ROWS || down < (uint32_t)stage->size.y;
     cells result = *row;
 #pragma unroll
     for (int i = 0; i < COLUMNS; i++) {
-        uint32_t across = own.columns[i] - (int)box[BOX_LEFT];
-        bool is_in_columns = across < (uint32_t)box[BOX_WIDTH];
-        STAGE(box, neighbours{row, i, is_in_rows ? (int)down : 0, is_in_columns ? (int)across : 0},
-              is_in_rows && is_in_columns, result.lanes[i]);
+        uint32_t across = own.columns[i] - stage->start.x;
+        bool is_in_columns = across < (uint32_t)stage->size.x;
+        grid_point at = {is_in_planes ? (int)deep : 0, is_in_rows ? (int)down : 0,
+                         is_in_columns ? (int)across : 0};
+        STAGE(stage, neighbours{row, plane_rows, i, at},
+              is_in_planes && is_in_rows && is_in_columns, result.lanes[i]);
     }
     return result;
 }

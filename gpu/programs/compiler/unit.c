@@ -5,7 +5,6 @@
 #include "gpu/device/nvrtc_builtins.h"
 
 /* Each is an error to the releases before it. */
-#define FIRST_VERSION_WITH_CACHE 1209
 #define FIRST_VERSION_WITH_SYNTAX_ONLY 1208
 
 static int nvrtc_version(void)
@@ -27,8 +26,7 @@ static struct text_list common_options(int compute_capability)
     text_list_add(&options, "--device-as-default-execution-space");
     text_list_add(&options, "--device-int128");
     text_list_add(&options, "--no-source-include");
-    /* The cache is the driver's, and on disk. */
-    if (nvrtc_version() >= FIRST_VERSION_WITH_CACHE)
+    if (nvrtc_has_cache(nvrtc_version() / 100, nvrtc_version() % 100))
         text_list_add(&options, "--no-cache");
     return options;
 }

@@ -11,6 +11,8 @@ CASES = int(os.environ.get("GPUJOBD_TEST_CASES", "20"))
 MEAN = "(X[2:,1:-1] + X[:-2,1:-1] + X[1:-1,2:] + X[1:-1,:-2]) * 0.25"
 RING = "(roll(X,1,0) + roll(X,-1,0) + roll(X,1,1) + roll(X,-1,1)) * 0.25"
 U, V, U_RING, V_RING = (form.replace("X", name) for form in (MEAN, RING) for name in "uv")
+CORE = "s[1:-1,1:-1,1:-1]"
+STAR = "(s[2:,1:-1,1:-1] + s[:-2,1:-1,1:-1] + s[1:-1,2:,1:-1] + s[1:-1,:-2,1:-1] + s[1:-1,1:-1,2:])"
 STENCILS = {
     "heat": [f"u[1:-1,1:-1] = {U}"],
     "two halves": [f"v[1:-1,1:-1] = {U}", f"u[1:-1,1:-1] = {V}"],
@@ -20,10 +22,22 @@ STENCILS = {
     "a wave": [f"_next = {U_RING} + u - v", "v = u", "u = _next"],
     "diagonals": ["u = (roll(u, (1, -2), (0, 1)) + roll(u, (-2, 1), (0, 1))) * 0.5"],
     "along rows": ["u[:,1:-1] = (u[:,2:] + u[:,:-2]) * 0.5 + arange(u.shape[1] - 2) % 3"],
+    "down columns": ["u[1:-1] = (u[2:] + u[:-2]) * 0.5"],
     "a line": ["w[2:-1] = (w[:-3] + w[3:]) * 0.5"],
     "a ring": ["w = (w + roll(w, 1)) * 0.5"],
 }
+SOLIDS = {
+    "a block": [f"{CORE} = {STAR} * 0.2"],
+    "a source": [f"{CORE} = {STAR} * 0.1 + t[1:-1,:1,2:] - t[0,2:,:1] * t[1:-1,1:-1,1:-1]"],
+    "insulated faces": [f"{CORE} = {STAR} * 0.2", "s[:,:,0] = s[:,:,1]"],
+    "a torus": ["s = (roll(s, (1, -1, 2), (0, 1, 2)) + roll(s, -1, 0) + roll(s, 1, 1)) * 0.33"],
+    "whole rows": ["s[1:-1,1:-1] = (s[2:,1:-1] + s[1:-1,:-2] + s[:-2,2:]) * 0.33"],
+    "within planes": ["s[:,1:,1:] = (s[:,:-1,1:] + s[:,1:,:-1]) * 0.5"],
+    "across planes": ["s[2:,:,1:] = (s[:-2,:,1:] + s[2:,:,:-1]) * 0.5"],
+}
 OTHERS = [
+    ["s = roll(s, 3, 0) + roll(s, 1, 1)"],
+    [f"{CORE} = {STAR}", "s[:,0] = s[:,-2]"],
     ["u = roll(u, 3, 0)"],
     ["u = roll(u, 1) + roll(u, 1, 0)"],
     ["u = u[::-1] + u"],
@@ -42,14 +56,18 @@ def starts(shape, dtype="float32"):
     return [f"{n} = random({size}, dtype='{dtype}', seed={ord(n)})" for n, size in sizes.items()]
 
 
+def solid_starts(shape, dtype="float32"):
+    return [f"{name} = random({shape}, dtype='{dtype}', seed={ord(name)})" for name in "st"]
+
+
 def is_found(client, steps):
-    job = program(*steps, setup=starts((40, 50)), iterations=100)
+    job = program(*steps, setup=starts((40, 50)) + solid_starts((9, 10, 11)), iterations=100)
     return any("stencil_kernels" in told for told in client.post(job, "?explain=1").ok()["kernels"])
 
 
-@pytest.mark.parametrize("name", STENCILS)
-def test_a_stencil_is_found(client, name):
-    assert is_found(client, STENCILS[name])
+@pytest.mark.parametrize("steps", [*STENCILS.values(), *SOLIDS.values()], ids="; ".join)
+def test_a_stencil_is_found(client, steps):
+    assert is_found(client, steps)
 
 
 @pytest.mark.parametrize("steps", OTHERS, ids="; ".join)
@@ -61,9 +79,10 @@ def assert_same_without_passes(client, job):
     run(client, job | {"optimize": False})
     names = client.names()
     run(client, program(*(f"plain_{name} = {name}" for name in names)))
-    run(client, job)
-    for name in names:
-        assert client.evaluate(f"sum({name} != plain_{name})") == 0, (name, job)
+    for _ in range(2):  # A short loop leaps only from its second job on.
+        run(client, job)
+        for name in names:
+            assert client.evaluate(f"sum({name} != plain_{name})") == 0, (name, job)
     client.clear_workspace()
 
 
@@ -87,6 +106,16 @@ def test_strips_give_the_same_bits(client, name, dtype, spare_columns):
 @pytest.mark.parametrize("name", STENCILS)
 def test_tiles_give_the_same_bits(client, name, dtype, shape):
     job = program(*STENCILS[name], setup=starts(shape, dtype), iterations=67)
+    assert_same_without_passes(client, job)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("dtype", "shape"), [("float32", (201, 250, 240)), ("float64", (190, 221, 235))]
+)
+@pytest.mark.parametrize("name", SOLIDS)
+def test_solid_grids_give_the_same_bits(client, name, dtype, shape):
+    job = program(*SOLIDS[name], setup=solid_starts(shape, dtype), iterations=67)
     assert_same_without_passes(client, job)
 
 
@@ -119,26 +148,32 @@ def test_a_stencil_runs_without_the_memory_for_strips(client, launcher):
     setup = [f"u = full(({side}, {side}), 1, dtype='float32')", "v = u * 0"]
     steps = ["u = u + roll(v, 1, 0)", "v = v + minimum(roll(u, 1, 0), 0) + 1"]
     job = program(*steps, setup=setup, last=["u[-1, 0]"], iterations=64)
-    assert run(tight, job)["result"]["data"] == 1 + sum(range(64))
+    for _ in range(2):
+        assert run(tight, job)["result"]["data"] == 1 + sum(range(64))
+        tight.clear_workspace()
 
 
-def random_step(choices):
-    margins = [choices.choice([0, 0, 1, 2]) for _ in range(4)] if choices.random() < 0.7 else []
+def random_step(choices, names="uuv", rank=2):
+    sides = [0, 0, 1, 2] if rank == 2 else [0, 1, 1]
+    margins = [choices.choices(sides, k=2) for _ in range(rank)] if choices.random() < 0.7 else []
 
-    def part(name, down=0, across=0):
+    def part(name, moves):
         if not margins:
-            return f"roll({name}, ({down}, {across}), (0, 1))"
-        top, bottom, left, right = margins
-        down, across = max(-top, min(down, bottom)), max(-left, min(across, right))
-        rows = f"{top + down}:{down - bottom or ''}"
-        return f"{name}[{rows},{left + across}:{across - right or ''}]"
+            return f"roll({name}, {tuple(moves)}, {tuple(range(rank))})"
+        slices = []
+        for move, (before, after) in zip(moves, margins, strict=True):
+            within = max(-before, min(move, after))
+            slices.append(f"{before + within}:{within - after or ''}")
+        return f"{name}[{','.join(slices)}]"
 
+    reach = max(sides)
     terms = [
-        part(choices.choice("uuv"), choices.randint(-1, 2), choices.randint(-2, 1))
-        for _ in range(choices.randint(1, 3))
+        part(choices.choice(names), [choices.randint(-reach, reach) for _ in range(rank)])
+        for _ in range(choices.randint(1, 3) + 2 * (rank - 2))
     ]
-    name = choices.choice("uv")
-    return f"{part(name) if margins else name} = ({' + '.join(terms)}) * {1 / len(terms)} + 0.01"
+    name = choices.choice(names)
+    out = part(name, [0] * rank) if margins else name
+    return f"{out} = ({' + '.join(terms)}) * {1 / len(terms)} + 0.01"
 
 
 @pytest.mark.gpu
@@ -151,3 +186,15 @@ def test_random_stencils(client, case):
     setup = starts(small if case % 2 else beyond_the_cache(client, choices.randrange(8)), dtype)
     job = program(*steps, setup=setup, iterations=choices.randint(64, 90))
     assert_same_without_passes(client, job)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("case", range(CASES // 2))
+def test_random_solid_stencils(client, case):
+    choices = random.Random(f"{SEED} {case}")
+    step = random_step(choices, "sst", 3)
+    shape = tuple(choices.randint(190, 260) for _ in range(3))
+    setup = solid_starts(shape, choices.choice(["float32", "float64"]))
+    assert_same_without_passes(
+        client, program(step, setup=setup, iterations=choices.randint(64, 90))
+    )
