@@ -146,9 +146,37 @@ static bool is_thin(const struct factor *factors, enum dtype dtype)
            smaller(larger(factors[A].outer, factors[B].outer), factors[A].depth) <= MAX_TINY_EXTENT;
 }
 
-static struct expr *multiply(struct builder *builder, struct factor *factors,
-                             const struct shape *batch, const struct shape *shape)
+/* A vector uses each element once, so a matrix that is not in memory need not be put there. */
+static bool is_passing(const struct builder *builder, const struct factor *matrix,
+                       const struct factor *vector)
 {
+    return matrix->stack->shape.rank == 2 && vector->stack->shape.rank == 1 && matrix->outer > 1 &&
+           !lower_is_value(builder, matrix->stack);
+}
+
+static struct expr *multiply_in_passing(struct builder *builder, const struct factor *matrix,
+                                        const struct factor *vector, const struct shape *shape)
+{
+    int axis = matrix->depth_stride == 1;
+    struct expr *weights = lower_to_value(builder, vector->stack);
+    struct reduction sums = statistic_sum_of_products(
+        builder, matrix->stack, arrange_expand(builder, weights, axis, 1 - axis), 1U << axis);
+    return statistic_lower(builder, &sums, shape);
+}
+
+static struct expr *multiply(struct builder *builder, struct factor *factors, struct shape *batch,
+                             const struct shape *shape)
+{
+    for (int i = A; i <= B; i++) {
+        if (is_passing(builder, &factors[i], &factors[1 - i]))
+            return multiply_in_passing(builder, &factors[i], &factors[1 - i], shape);
+    }
+    /* By one matrix, a batch is the rows of a taller one. */
+    if (shape_elements(&factors[B].batch) == 1 && factors[A].depth_stride == 1 &&
+        factors[A].outer_stride == factors[A].depth) {
+        factors[A].outer *= shape_elements(batch);
+        *batch = factors[A].batch = (struct shape){0};
+    }
     enum dtype dtype = dtype_promote(factors[A].stack->dtype, factors[B].stack->dtype);
     bool takes_sums = factors[A].depth == 0 || is_thin(factors, dtype);
     /* In tiles, bools count their matches, and any match is true. */

@@ -62,6 +62,8 @@ def test_edges_of_tiles(client, dtype):
         ((4, 5, 33), (33,)),
         ((4, 5, 6), (4, 6, 7)),
         ((5, 6), (4, 6, 7)),
+        ((2, 4, 5, 6), (1, 6, 7)),
+        ((70, 1, 33), (33, 9)),
         ((1, 5, 6), (4, 6, 7)),
         ((2, 1, 5, 6), (3, 6, 7)),
         ((2, 1, 2, 1, 2, 1, 3, 4), (2, 1, 2, 1, 2, 4, 3)),
@@ -115,6 +117,17 @@ def test_large_half_matrices_with_odd_rows(client, dtype, turned):
     job = client.run("matmul", **factors, out="result")
     assert_close(client.download("result"), product(a, b), ulps=0)
     assert job["perf"]["flops"] == 2 * 2051 * 1025 * 2054
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float64"])
+def test_a_computed_matrix_times_a_vector_is_not_stored(client, dtype):
+    arrays = {"a": whole(dtype, (9, 30), 0, 1), "v": whole(dtype, 30, 0, 1)}
+    for name, array in arrays.items():
+        client.upload(name, array)
+    for expr in ["(a * a) @ v", "v @ (a * a).T", "v[:9] @ a[:, 1:]", "a[:, :1] @ v[:1]"]:
+        assert_close(client.evaluate(expr), eval(expr, dict(arrays)), 0)
+    told = client.post({"op": "eval", "expr": "(a * a) @ v"}, "?explain=1").ok()
+    assert [kernel["kind"] for kernel in told["kernels"]] == ["reduce"]
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
