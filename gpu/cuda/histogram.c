@@ -31,14 +31,18 @@ void cuda_plan_histogram(struct cuda_task *prepared, const struct device_info *i
     prepared->lanes =
         formula_copies(task, (int)smaller(PACK_BYTES / larger(formula_widest_input(task), 1), 8));
     prepared->unroll = formula_unroll(prepared);
-    double most =
-        task->bins.count > SHARED_BINS ? MAX_UNSHARED_TERMS_PER_CHUNK : MAX_TERMS_PER_CHUNK;
-    prepared->base.chunking = chunking_make(
-        1, task->reduced.elements, fmin(formula_budget(prepared, info), most), 1, PACK_BYTES);
+    int64_t windows = divide_up(task->bins.count, WINDOW_BINS);
+    prepared->parts = windows <= MAX_HISTOGRAM_WINDOWS ? (int)windows : 0;
+    windows = larger(prepared->parts, 1);
+    double most = prepared->parts ? MAX_TERMS_PER_CHUNK : MAX_UNSHARED_TERMS_PER_CHUNK;
+    prepared->base.chunking =
+        chunking_make(1, task->reduced.elements,
+                      fmin(formula_budget(prepared, info) / (double)windows, most), 1, PACK_BYTES);
     int64_t resident =
         (int64_t)info->multiprocessors * info->max_threads_per_multiprocessor / REDUCE_THREADS;
     int64_t block_terms = (int64_t)REDUCE_THREADS * prepared->lanes * prepared->unroll;
-    prepared->base.grid = smaller(divide_up(prepared->base.chunking.reduced_per_chunk, block_terms),
-                                  resident * HISTOGRAM_WAVES);
+    prepared->base.grid =
+        windows * smaller(divide_up(prepared->base.chunking.reduced_per_chunk, block_terms),
+                          larger(resident * HISTOGRAM_WAVES / windows, 1));
     source_write_formula(prepared, "histogram", REDUCE_THREADS);
 }

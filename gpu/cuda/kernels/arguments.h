@@ -64,7 +64,7 @@ struct scan_state {
 };
 
 /* The most bins that a block of histogram.cuh counts in shared memory. */
-#define SHARED_BINS 4096
+#define WINDOW_BINS 12288
 
 #define STRIP_THREADS 128
 #define STRIP_FIELDS 16

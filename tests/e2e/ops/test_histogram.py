@@ -28,7 +28,7 @@ def test_sizes(client, dtype):
         check(client, sample(dtype, size), bins=256, range=[-5, 200])
 
 
-@pytest.mark.parametrize("bins", [1, 2, 255, 257, 4099, 20_011, 2**20])
+@pytest.mark.parametrize("bins", [1, 2, 255, 257, 4096, 4099, 20_011, 98_304, 2**20])
 def test_counts_of_bins(client, bins):
     check(client, sample("float64", 50_021), bins=bins, range=[-9, 9])
 
