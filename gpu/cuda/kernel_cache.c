@@ -230,14 +230,15 @@ bool kernel_load_later(struct kernel *kernel)
 {
     struct kernel_cache *cache = kernel->cache;
     pthread_mutex_lock(&cache->lock);
-    bool starts = !kernel->is_late && cache->late_count < MAX_LATE_LOADS;
+    bool is_first = !kernel->is_late;
+    bool starts = is_first && cache->late_count < MAX_LATE_LOADS;
     kernel->is_late |= starts;
     kernel->references += starts;
     cache->late_count += starts;
     pthread_mutex_unlock(&cache->lock);
     if (starts)
         pool_add(cache->loaders, &kernel->pool_item, cache, kernel);
-    return starts;
+    return is_first;
 }
 
 bool kernel_launch(const struct kernel *kernel, int entry, int64_t grid, int64_t block,

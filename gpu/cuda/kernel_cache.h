@@ -22,7 +22,7 @@ void kernel_release(struct kernel *kernel);
 bool kernel_is_loaded(const struct kernel *kernel);
 /* Slow: reads it from disk, or else compiles it. */
 bool kernel_load(struct kernel *kernel, struct error *error);
-/* Quick: leaves that to another thread. False if it is under way already, or too many others are.
+/* Quick: leaves that to another thread, if one is free. False if one has it already.
  */
 bool kernel_load_later(struct kernel *kernel);
 

@@ -230,8 +230,8 @@ void cuda_plan_strips(struct cuda_task *prepared, const struct device_info *info
     struct needs needs = needs_of(strips, stencil, info);
     double seconds =
         (is_large && !needs.reach.y ? plan_strips : plan_tiles)(strips, stencil, &needs, info);
-    double as_tasks =
-        stencil->stage_count * LAUNCH_SECONDS + stencil->bytes / cuda_bytes_per_s(info);
+    double rate = cuda_bytes_per_s(info) * (stencil->size.z > 1 ? SOLID_TASK_PACE : 1);
+    double as_tasks = stencil->stage_count * LAUNCH_SECONDS + stencil->bytes / rate;
     if (seconds * MIN_STRIP_GAIN > as_tasks)
         return;
     strips->saved_seconds = (as_tasks - seconds) * region_most_runs(task->region);

@@ -71,8 +71,9 @@
 #define MAX_SHORT_ROW_BYTES 32
 #define MIN_REALIGNED_TERMS 64
 
-/* Histograms: times the chip is filled over. */
+/* Histograms: times the chip is filled over, and the most windows that beat counting in place. */
 #define HISTOGRAM_WAVES 2
+#define MAX_HISTOGRAM_WINDOWS 8
 
 /* Reductions that read no array, such as integrals: terms to a trip, and times filled over. */
 #define SERIES_THREADS 256
@@ -111,6 +112,8 @@
  */
 #define LAUNCH_SECONDS 2.2e-6
 #define EXCHANGE_SECONDS 1e-7
+/* The share of the memory's peak that a task reaches when it reads neighbours in three axes. */
+#define SOLID_TASK_PACE 0.55
 /* A loop that would save less does not wait for its leap to compile. */
 #define LEAP_COMPILE_SECONDS 1.0
 

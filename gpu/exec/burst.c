@@ -10,6 +10,7 @@
 #define MAX_BURST_CHUNKS 4096
 /* Recording a chunk costs as much as launching it several times. */
 #define RECORDED_CHUNKS 32
+#define RERECORDED_CHUNKS 16
 #define MIN_REPLAYS 8
 /* A round of more chunks hides its round trip. A loop that ends sooner would not repay a recording.
  */
@@ -47,7 +48,8 @@ void bursts_init(struct bursts *bursts, struct reservation *memory, struct prepa
         return;
 
     const struct region *test = region_test(loop);
-    int64_t most = (int64_t)fmin((double)divide_up(RECORDED_CHUNKS, bursts->task_count),
+    int chunks = bursts->varies ? RERECORDED_CHUNKS : RECORDED_CHUNKS;
+    int64_t most = (int64_t)fmin((double)divide_up(chunks, bursts->task_count),
                                  region_most_runs(loop) * passes / MIN_REPLAYS);
     int64_t stretch = test ? smaller(test->check_every, loop->iterations) : loop->iterations;
     /* With an even count, one recording serves for all. */
@@ -128,6 +130,12 @@ static bool enqueue_tasks(const struct bursts *bursts, int begin, int end,
     return true;
 }
 
+/* Only such a loop counts `iteration`. */
+static bool is_outermost(const struct bursts *bursts)
+{
+    return !region_loop(bursts->loop->parent);
+}
+
 static bool enqueue_iterations(struct bursts *bursts, uint64_t turns, int64_t count,
                                struct stream *stream, struct error *error)
 {
@@ -141,8 +149,8 @@ static bool enqueue_iterations(struct bursts *bursts, uint64_t turns, int64_t co
         if (!bursts->tasks[0]->functions->leap(bursts->tasks[0], &context, error))
             return false;
     }
-    bool is_outermost = !region_loop(bursts->loop->parent);
-    for (int64_t iteration = 0; iteration < count; iteration++, context.iteration += is_outermost) {
+    for (int64_t iteration = 0; iteration < count;
+         iteration++, context.iteration += is_outermost(bursts)) {
         reservation_turn_to(bursts->memory, turns_after(bursts, turns, iteration));
         if (!enqueue_tasks(bursts, 0, bursts->task_count, &context, error))
             return false;
@@ -267,7 +275,7 @@ bool bursts_enqueue(struct bursts *bursts, uint64_t turns, int64_t count, struct
             break;
         if (!backend->functions->replay(backend, recording, stream, error))
             return false;
-        bursts->first_iteration += bursts->varies ? unit : 0;
+        bursts->first_iteration += is_outermost(bursts) * unit;
     }
     return enqueue_iterations(bursts, turns, count, stream, error);
 }

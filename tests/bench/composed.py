@@ -55,7 +55,7 @@ def rows(backend: str, small: bool) -> list[Row]:
     matrix = Input("matrix", "float64", (side // 8 if small else side // 2,) * 2)
     column = Input("column", "float64", matrix.shape[:1])
     smaller = Input("smaller", "float64", (matrix.shape[0] // 2,) * 2)
-    crowd = Input("crowd", "float64", (count // 256, 3, 3))
+    crowd = Input("crowd", "float64", (side, 3, 3))  # PyTorch fails on far more.
     batched = "bij,bkj->bik"
     # fmt: off
     return [

@@ -162,7 +162,8 @@ PORTABLE bool rotate(matrix h, matrix vectors, double *values, int p, int q)
     const double slope = (values[q] / 2 - values[p] / 2) / size;
     const double tangent = copysign(1.0, slope) / (fabs(slope) + hypot(slope, 1.0));
     const double cosine = 1 / sqrt(1 + tangent * tangent);
-    const number sine = h(p, q) / size * (tangent * cosine);
+    const number phase = h(p, q) / size; /* whose own size is not 1 if that is subnormal */
+    const number sine = phase / phase.size() * (tangent * cosine);
     auto turn = [&](number &x, number &y) {
         number turned = x * cosine - y * sine.conj();
         y = x * sine + y * cosine;

@@ -292,3 +292,36 @@ def test_what_a_calls_kernel_prints_reaches_no_other_job(lab):
         assert lab.run(**launch_of(source, k, 3))["stdout"] == f"{k} 1.5\n"
 
     until_reused(lab, attempt)
+
+
+@pytest.mark.runner
+@pytest.mark.parametrize("loop", [{}, {"iterations": 70}], ids=str)
+def test_a_new_number_reaches_a_kernel_through_a_pointer_or_a_struct(lab, loop):
+    increment = "__global__ void increment(const int *a, int *o) { o[0] = a[0] + 1; }"
+    blend = """struct Target { short offset; int *out; };
+        struct Blend { char sign; const int *in; Target target; int weights[12]; int count; };
+        __global__ void blend(Blend b, int n)
+        { *b.target.out = *b.in * b.weights[0] * b.sign + b.target.offset + n; }"""
+    target = {"offset": {"expr": "k+1"}, "out": {"out": "z", "shape": [1]}}
+    fields = {"sign": 1, "in": "k", "target": target, "weights": [2] * 12, "count": 1}
+    steps = [
+        launch_of(increment, "k", {"out": "y", "shape": [1]}),
+        launch_of(blend, fields, "k"),
+        {"op": "eval", "expr": "y*1000 + z", "out": "w"},
+    ]
+    definition = {"parameters": {"k": {"type": "integer"}}, "steps": steps, "returns": "w"}
+    publish(lab, "g", definition | loop)
+    before = reuses(lab)
+    for k in range(12):
+        assert call(lab, "g", k=k) == [(k + 1) * 1000 + 4 * k + 1]
+    assert reuses(lab) > before
+
+
+@pytest.mark.gpu
+def test_a_new_number_reaches_a_kernels_variables(client):
+    source = "__constant__ float c; __device__ int v; __global__ void get(float *o) { *o = c + v; }"
+    step = launch_of(source, {"out": "y", "shape": [1]}, constants={"c": "r"}, variables={"v": "k"})
+    parameters = {"r": {"type": "number"}, "k": {"type": "integer"}}
+    publish(client, "g", {"parameters": parameters, "steps": [step], "returns": "y"})
+    for k in range(12):
+        assert call(client, "g", r=k + 0.5, k=100 * k) == [101 * k + 0.5]
