@@ -22,6 +22,8 @@ from report import Report
 from workloads import all_workloads
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+# The rows that time a compile start daemons of their own.
+KEPT_KERNELS = ("--cache-dir", str(BUILD / "bench-kernels"))
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[Row]]:
@@ -70,7 +72,7 @@ def measure(arguments: argparse.Namespace, workloads: list[Row]) -> Report:
     report = Report({}, arguments.small)
     try:
         with (
-            running_daemon(arguments.binary, arguments.backend) as client,
+            running_daemon(arguments.binary, arguments.backend, *KEPT_KERNELS) as client,
             closing(Bench(client, arguments.binary, arguments.backend, not report.small)) as bench,
         ):
             report.device = client.request("GET", "/v1/device")
