@@ -8,6 +8,8 @@
 
 /* A runner takes its scratch from the driver, outside every quota. */
 #define MAX_SCRATCH_BYTES (64 * MIB)
+/* An inner loop is lent out each time it starts, which takes as long as a few lone launches. */
+#define MIN_INNER_LAUNCHES 8
 
 struct delegation {
     struct cursor *cursor;
@@ -56,15 +58,12 @@ static bool suits(struct delegation *delegation, struct prepared_task **tasks)
     return ok && loan_plan(&delegation->loan, loop);
 }
 
-static const struct region *find_loop(const struct program *program)
+static bool is_worth_it(const struct program *program, const struct region *loop)
 {
-    for (int i = 0; i < program->task_count; i++) {
-        const struct region *region = program->tasks[i]->region;
-        if (program->tasks[i]->kind == TASK_LAUNCH && region_is_plain_loop(region) &&
-            !region_loop(region->parent))
-            return region;
-    }
-    return NULL;
+    double launches = 0;
+    for (int i = loop->begin; i < loop->end; i++)
+        launches += program->tasks[i]->kind == TASK_LAUNCH ? (double)loop->iterations : 0;
+    return launches >= (region_loop(loop->parent) ? MIN_INNER_LAUNCHES : 1);
 }
 
 /* An alarm that the loop can raise is read and written there. */
@@ -86,13 +85,15 @@ static void describe(struct delegation *delegation, const struct program *progra
     }
 }
 
-struct delegation *delegation_create(struct reservation *memory, struct cursor *cursor,
-                                     struct times *times, struct prepared_task **tasks,
-                                     struct arena *arena, struct error *error)
+struct delegation *delegation_create(const struct region *loop, struct reservation *memory,
+                                     struct cursor *cursor, struct times *times,
+                                     struct prepared_task **tasks, struct arena *arena,
+                                     struct error *error)
 {
     const struct program *program = memory->program;
-    const struct region *loop = memory->device->prepare_launch ? NULL : find_loop(program);
-    struct delegation *delegation = loop ? arena_allocate(arena, sizeof *delegation, error) : NULL;
+    if (memory->device->prepare_launch || !is_worth_it(program, loop))
+        return NULL;
+    struct delegation *delegation = arena_allocate(arena, sizeof *delegation, error);
     if (!delegation)
         return NULL;
     size_t values = (size_t)program->value_count;
@@ -120,6 +121,11 @@ void delegation_destroy(struct delegation *delegation)
     runner_release(delegation->runner, &delegation->seat);
 }
 
+static int64_t iterations_done(const struct delegation *delegation)
+{
+    return delegation->cursor->visits[delegation->loop->index].iterations;
+}
+
 /* The runner hands the loop back for each snapshot. */
 bool delegation_is_next(const struct delegation *delegation)
 {
@@ -128,7 +134,7 @@ bool delegation_is_next(const struct delegation *delegation)
     const struct cursor *cursor = delegation->cursor;
     int64_t period = delegation->loop->publish_every;
     return cursor->region == delegation->loop && cursor_free_iterations(cursor) > 0 &&
-           (period ? cursor_iteration(cursor) % period : cursor_iteration(cursor)) == 0;
+           (period ? iterations_done(delegation) % period : iterations_done(delegation)) == 0;
 }
 
 bool delegation_is_waiting(const struct delegation *delegation)
@@ -150,7 +156,9 @@ static enum progress prepare_runner(struct delegation *delegation, struct error 
 static void send_loop(struct delegation *delegation, struct error *error)
 {
     struct buffer text = {0};
-    delegation->description.first_iteration = cursor_iteration(delegation->cursor);
+    delegation->description.first_iteration = iterations_done(delegation);
+    delegation->description.outer_iteration =
+        region_loop(delegation->loop->parent) ? cursor_iteration(delegation->cursor) : -1;
     loop_write(&text, &delegation->description);
     if (text.failed) {
         error_set_host_memory(error);
@@ -265,11 +273,10 @@ static bool await_reply(struct delegation *delegation, double *busy_ms, int64_t 
         error_adopt(error, &reply->error);
     else
         blame(delegation, reply, error);
-    struct cursor *cursor = delegation->cursor;
-    *iterations =
-        clamp(reply->loop.iterations, cursor_iteration(cursor), delegation->loop->iterations) -
-        cursor_iteration(cursor);
-    cursor_skip_iterations(cursor, *iterations, !has_failed && reply->loop.has_converged);
+    int64_t done = iterations_done(delegation);
+    *iterations = clamp(reply->loop.iterations, done, delegation->loop->iterations) - done;
+    cursor_skip_iterations(delegation->cursor, *iterations,
+                           !has_failed && reply->loop.has_converged);
     delegation->phase = has_failed || reply->loop.is_over ? PHASE_OVER : PHASE_PAUSED;
     return true;
 }

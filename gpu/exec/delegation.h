@@ -2,8 +2,7 @@
  * Has a runner run a whole loop that launches users' kernels, with its built-in tasks, so that the
  * GPU need not switch contexts at each launch. To an execution it is like a task that waits:
  *
- *     wait for a runner; lend it the memory; wait for a turn, again and again; take the memory
- * back.
+ *     wait for a runner; lend it the memory; wait for each turn; take the memory back.
  *
  * Between turns the job queues as any other does. If another workspace needs the runner's place,
  * the loop comes back, and its other iterations go launch by launch.
@@ -16,10 +15,11 @@
 
 struct delegation;
 
-/* NULL, with no error, if the program has no loop that suits. It lives in the arena. */
-struct delegation *delegation_create(struct reservation *memory, struct cursor *cursor,
-                                     struct times *times, struct prepared_task **tasks,
-                                     struct arena *arena, struct error *error);
+/* For a plain loop. NULL, with no error, if that does not suit. It lives in the arena. */
+struct delegation *delegation_create(const struct region *loop, struct reservation *memory,
+                                     struct cursor *cursor, struct times *times,
+                                     struct prepared_task **tasks, struct arena *arena,
+                                     struct error *error);
 /* Takes NULL too. If it was waiting, it must have been polled to the end. */
 void delegation_destroy(struct delegation *delegation);
 

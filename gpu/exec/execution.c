@@ -19,10 +19,11 @@ struct execution {
     const struct program *program;
     struct reservation memory;
     struct prepared_task **tasks;
-    struct bursts *bursts;         /* for each region */
-    int compiled;                  /* the tasks before this one need no compile */
-    struct delegation *delegation; /* NULL if no loop goes to a runner */
-    struct array *const *copies;   /* for snapshots */
+    struct bursts *bursts;              /* for each region */
+    int compiled;                       /* the tasks before this one need no compile */
+    struct delegation **delegations;    /* for each region; NULL unless it goes to a runner */
+    struct delegation *last_delegation; /* that had a move */
+    struct array *const *copies;        /* for snapshots */
     int launch_count;
     struct trial *last_launch;
     int alarm_count;
@@ -91,6 +92,8 @@ struct execution *execution_create(struct device *device, const struct program *
     struct execution draft = {
         .program = program,
         .bursts = arena_allocate(&arena, regions * sizeof(struct bursts), error),
+        .delegations =
+            (struct delegation **)arena_allocate(&arena, regions * sizeof(void *), error),
         .cursor = {program, passes, arena_allocate(&arena, regions * sizeof(struct visits), error)},
         .tasks = (struct prepared_task **)arena_allocate(&arena, tasks * sizeof(void *), error),
         .times.passes_ms = arena_allocate(&arena, (size_t)passes * sizeof(double), error),
@@ -102,10 +105,16 @@ struct execution *execution_create(struct device *device, const struct program *
         return NULL;
     }
     execution->arena = arena;
-    if (prepare_tasks(execution, error))
-        execution->delegation =
-            delegation_create(&execution->memory, &execution->cursor, &execution->times,
-                              execution->tasks, &execution->arena, error);
+    prepare_tasks(execution, error);
+    for (size_t i = 0; i < regions && !error_is_set(error); i++) {
+        if (!region_is_plain_loop(program->regions[i]))
+            continue;
+        bursts_init(&execution->bursts[i], &execution->memory, execution->tasks,
+                    program->regions[i], passes);
+        execution->delegations[i] =
+            delegation_create(program->regions[i], &execution->memory, &execution->cursor,
+                              &execution->times, execution->tasks, &execution->arena, error);
+    }
     if (error_is_set(error)) {
         execution_destroy(execution);
         return NULL;
@@ -116,11 +125,6 @@ struct execution *execution_create(struct device *device, const struct program *
         execution->last_launch->needs_only_echoes = tasks == 1 && keeps_nothing(program);
     skip_compiled(execution);
     cursor_start(&execution->cursor);
-    for (size_t i = 0; i < regions; i++) {
-        if (region_is_plain_loop(program->regions[i]))
-            bursts_init(&execution->bursts[i], &execution->memory, execution->tasks,
-                        program->regions[i], passes);
-    }
     return execution;
 }
 
@@ -128,9 +132,10 @@ void execution_destroy(struct execution *execution)
 {
     if (!execution)
         return;
-    delegation_destroy(execution->delegation);
-    for (int i = 0; i < execution->program->region_count; i++)
+    for (int i = 0; i < execution->program->region_count; i++) {
+        delegation_destroy(execution->delegations[i]);
         bursts_free(&execution->bursts[i]);
+    }
     for (int i = 0; i < execution->program->task_count && execution->tasks[i]; i++)
         execution->tasks[i]->functions->destroy(execution->tasks[i]);
     reservation_release(&execution->memory);
@@ -217,6 +222,15 @@ static struct prepared_task *next_task(const struct execution *execution)
                                                      : NULL;
 }
 
+/* NULL unless one has the next move. Its last comes after the cursor has left its loop. */
+static struct delegation *next_delegation(const struct execution *execution)
+{
+    if (delegation_is_next(execution->last_delegation))
+        return execution->last_delegation;
+    struct delegation *own = execution->delegations[execution->cursor.region->index];
+    return delegation_is_next(own) ? own : NULL;
+}
+
 static struct chunk_context next_chunk(const struct execution *execution, struct stream *stream)
 {
     struct chunk_context context = reservation_context(&execution->memory, stream);
@@ -227,8 +241,8 @@ static struct chunk_context next_chunk(const struct execution *execution, struct
 
 bool execution_is_waiting(const struct execution *execution)
 {
-    if (delegation_is_next(execution->delegation))
-        return delegation_is_waiting(execution->delegation);
+    if (next_delegation(execution))
+        return delegation_is_waiting(next_delegation(execution));
     return execution->awaits_condition || execution->awaits_landing ||
            (next_task(execution) && next_task(execution)->is_waiting);
 }
@@ -236,10 +250,11 @@ bool execution_is_waiting(const struct execution *execution)
 bool execution_poll(struct execution *execution, double *busy_ms, struct error *error)
 {
     struct cursor *cursor = &execution->cursor;
-    if (delegation_is_next(execution->delegation)) {
+    if (next_delegation(execution)) {
+        execution->last_delegation = next_delegation(execution);
         double chunks = execution->bursts[cursor->region->index].chunks;
         int64_t iterations = 0;
-        bool is_over = delegation_poll(execution->delegation, busy_ms, &iterations, error);
+        bool is_over = delegation_poll(execution->last_delegation, busy_ms, &iterations, error);
         execution->chunks_landed += (double)iterations * chunks;
         return is_over;
     }
@@ -281,8 +296,7 @@ bool execution_is_batched(const struct execution *execution)
 
 bool execution_is_at_snapshot(const struct execution *execution)
 {
-    return execution->cursor.state == CURSOR_AT_SNAPSHOT &&
-           !delegation_is_next(execution->delegation);
+    return execution->cursor.state == CURSOR_AT_SNAPSHOT && !next_delegation(execution);
 }
 
 void execution_aim_snapshots(struct execution *execution, struct array *const *copies)
@@ -323,8 +337,8 @@ static bool enqueue_cargo(struct execution *execution, struct stream *stream, st
 {
     struct cursor *cursor = &execution->cursor;
     uint64_t turns = cursor->turns;
-    if (delegation_is_next(execution->delegation))
-        return delegation_enqueue(execution->delegation, stream, error);
+    if (next_delegation(execution))
+        return delegation_enqueue(next_delegation(execution), stream, error);
     if (flight->cargo == CARGO_SNAPSHOT) {
         cursor_pass_snapshot(cursor);
         return !execution->copies ||
@@ -383,7 +397,7 @@ static bool enqueue_flight(struct execution *execution, struct stream *stream,
 
     flight->pass = (int)smaller(execution->cursor.pass, execution->cursor.passes - 1);
     const struct region *region = flight->region = execution->cursor.region;
-    bool is_delegated = delegation_is_next(execution->delegation);
+    bool is_delegated = next_delegation(execution);
     flight->iterations =
         !is_delegated && execution->chunk == 0 && region == execution->times.timed_loop
             ? bursts_prepare(&execution->bursts[region->index], &execution->cursor,

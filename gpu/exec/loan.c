@@ -78,7 +78,7 @@ bool loan_plan(struct loan *loan, const struct region *loop)
 {
     if (!add_all(loan, loop))
         return false;
-    int64_t *lent_bytes = loan->memory->lent_bytes;
+    int64_t lent_bytes[2] = {0};
     for (struct loan_item *item = loan->items; item < loan->items + loan->count; item++) {
         item->is_copied = !allocator_exports(loan->memory->device->memory, item->bytes);
         if (!item->is_copied)
@@ -87,8 +87,10 @@ bool loan_plan(struct loan *loan, const struct region *loop)
         lent_bytes[item->is_written] =
             item->place.offset + round_up(item->bytes, ALIGNMENT) + RUNNER_GAP_BYTES;
     }
+    /* A program's loops take turns with that memory. */
     for (int side = 0; side < 2; side++)
-        lent_bytes[side] = round_up(lent_bytes[side], MEMORY_GRANULE);
+        loan->memory->lent_bytes[side] =
+            larger(loan->memory->lent_bytes[side], round_up(lent_bytes[side], MEMORY_GRANULE));
     return true;
 }
 

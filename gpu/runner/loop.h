@@ -5,8 +5,9 @@
 #include "gpu/runner/trial.h"
 
 struct loop_description {
-    struct region loop; /* its pointers mean nothing, but for the carries */
-    struct region test; /* with `check_every` 0 if there is none */
+    struct region loop;      /* its pointers mean nothing, but for the carries */
+    struct region test;      /* with `check_every` 0 if there is none */
+    int64_t outer_iteration; /* what `iteration` is throughout an inner loop; else -1 */
     int64_t first_iteration;
     struct task **tasks; /* the body's, then the test's */
     struct output *alarms;

@@ -47,7 +47,8 @@ static bool enqueue_launch(struct prepared_task *base, const struct chunk_contex
                            struct error *error)
 {
     struct kernel_call *call = &((struct prepared_launch *)base)->call;
-    launch_set_iteration(base->task->trial->launch, context->iteration);
+    int64_t outer = state.description->outer_iteration;
+    launch_set_iteration(base->task->trial->launch, outer < 0 ? context->iteration : outer);
     bool ok = launch_set_arguments(state.driver, call, context->values);
     for (int i = 0; i < call->launch->argument_count; i++) {
         if (call->launch->arguments[i].kind == PASS_INPUT)
@@ -76,7 +77,8 @@ static struct prepared_task *prepare_launch(struct device *device, const struct 
                                             device->backend,
                                             task,
                                             chunking_make(1, 1, 1, 1, 1),
-                                            .varies = launch->iteration_arguments != 0,
+                                            .varies = launch->iteration_arguments &&
+                                                      state.description->outer_iteration < 0,
                                             .fetches = launch_fetches(launch)};
     prepared->call = (struct kernel_call){launch, state.header.modules[launch->module].slot};
     if (state.driver->functions->open(state.driver, &prepared->call)) {

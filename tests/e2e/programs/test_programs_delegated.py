@@ -96,6 +96,36 @@ def test_launches_run_in_inner_loops_and_branches(lab):
     assert_holds(lab, {"a": a, "b": b})
 
 
+@pytest.mark.parametrize("size", [100, 2**19 + 3])
+@pytest.mark.parametrize("has_more", [False, True])
+def test_inner_loops_go_to_the_runner_each_time(lab, size, has_more):
+    """Their arrays trade memory an odd number of times, and the outer loop's trade too."""
+    a, b = sample("int32", size), sample("int32", size, seed=1)
+    upload(lab, {"a": a, "b": b})
+    first = loop(mix("a", {"inout": "b"}, size, "iteration"), "b = roll(b, 1)", iterations=9)
+    second = loop(
+        mix("b", out("_t", size), size, 3), "a = a[::-1] + _t", until="k > 3", counter="k"
+    )
+    more = [second, "a = roll(a, 2) - b", mix("b", {"inout": "a"}, size, 5)]
+    reply = run(lab, program(first, *more * has_more, iterations=3, publish_every=2))
+    for iteration in range(3):
+        for _ in range(9):
+            b = np.roll(b + (a[::-1] ^ iteration), 1)
+        if has_more:
+            for _ in range(5):
+                a = a[::-1] + (b[::-1] ^ 3)
+            a = np.roll(a, 2) - b + (b[::-1] ^ 5)
+    assert_holds(lab, {"a": a, "b": b})
+    assert reply["iterations_run"] == 3
+
+
+def test_a_fault_in_an_inner_loop_changes_nothing(lab):
+    lab.upload("n", np.zeros(1, "int32"))
+    inner = loop(counter(), step("fail_at", {"inout": "n"}, "iteration", 2, 0), iterations=20)
+    lab.post(program(inner, iterations=5)).error("kernel_fault")
+    assert_holds(lab, {"n": np.zeros(1, "int32")})
+
+
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("options", [{}, {"until": "iteration < 0", "check_every": 4}])
 def test_the_runner_hands_the_loop_back_for_snapshots(lab, size, options):
