@@ -37,6 +37,7 @@ LOOPS = """
     for i in range(60): m = a > b; a[m] = a[m] / 2 + i; b[~m] = i; np.add(b, 1, out=b)
     for i in range(60): c = a.copy(); c[1:] = a[:-1] + len(c) + c.shape[1]; a = c
     for _ in range(60): p, q = np.gradient(a); a = a + (p - q) / 64
+    for _ in range(60): c = np.where(a > 1.5, np.nan, a); b += c != c
     for row in a: row -= row.min()
     for i in range(63): a[i, : i + 1] += b[: i + 1, i] * 2; b[i:, i] = i
     for i in range(63): a[i + 1 :, i + 1 :] -= a[i + 1 :, i, None] * b[i, i + 1 :] / 99
@@ -84,6 +85,8 @@ STATEMENTS = """
     if i == 25: a = a[::-1]
     for j in range(12): b[j, i] += a[i, j]
     c = b[i]
+    d = a[i] + 1; kept[-2:] = [*kept[-1:], d]
+    a = np.where(a > 50, i, np.maximum(a, b))
     a[i, :i] += b[0, 64 - i :]
     a[0, i] = b[i, i:] @ a[i:, 1] % 99
     b[:i, :i] = a[:i, :i].T + a[:i, 0].max()
@@ -113,7 +116,9 @@ def test_a_random_loop_matches_numpy(gpu, seed, monkeypatch):
     for module in (gnp, np):
         a, b = (module.array((x * 99).astype(int)) for x in (A, A.T))
         small = module.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9] * 4 + [40])
-        exec(program, names := {"a": a, "b": b, "c": a[5] * 1, "kept": [], "small": small})
+        exec(
+            program, names := {"np": np, "a": a, "b": b, "c": a[5] * 1, "kept": [], "small": small}
+        )
         results.append([names["a"], names["b"], names["c"], *names["kept"]])
     for result, expected in zip(*results, strict=True):
         assert_same(result, expected)
@@ -190,6 +195,20 @@ def test_ctrl_c_while_a_loop_is_caught_up_with_repeats_nothing(gpu, monkeypatch,
     with pytest.raises(KeyboardInterrupt):
         x.tolist()
     assert (x.tolist(), y.tolist()) == ([100, 100], [5050, 5050])
+
+
+def test_a_loop_tells_equal_arguments_apart(gpu):
+    results = []
+    for module in gnp, np:
+        x, kept = module.array([[1, 2], [3, 4]]), []
+        for usual, last in (0.0, -0.0), (2, 2.0):
+            kept.append([x * number for number in [usual] * 60 + [last]][-1])
+        for usual, last in (1, True), ((1, 0), (True, 0)), (1, np.array([1])):
+            kept.append([x[index] for index in [usual] * 60 + [last]][-1])
+        results.append(kept)
+    for result, expected in zip(*results, strict=True):
+        assert_same(result, expected)
+        assert result.tobytes() == expected.tobytes()
 
 
 def test_many_short_loops_stay_within_the_daemons_limit(gpu):

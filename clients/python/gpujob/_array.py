@@ -23,8 +23,7 @@ from gpujob._operations import Axes, Operand
 from gpujob._operators import all_ways, binary, both_ways
 from gpujob._progress import Progress
 from gpujob._recorder import replayable, replayable_operator
-from gpujob._repeats import Step
-from gpujob._replay import Promised
+from gpujob._replay import Promised, Turn
 from gpujob._session import Session, Temporary, making_in
 from gpujob._transfer import download
 from gpujob._view import Order, View, basic, order_among
@@ -214,20 +213,20 @@ class Array:
     _is_scalar = cast(bool, Promised())  # as NumPy has one: `x += y` is `x = x + y`
     _reader: Reader | None = None
     _place: int | None = None  # see `_keys`
-    _step: Step | None = None  # which knows its dtype and shape, while it is a promise
+    _turn: Turn | None = None  # which knows its dtype and shape, while it is a promise
 
     def __new__(cls, shape: Axes, dtype: DTypeLike = float, *, order: str = "C") -> "Array":
         return namespace().empty(shape, dtype, order)  # type: ignore[no-any-return]
 
     def _fill(self, name: str) -> None:
-        if (step := self._step) and (replay := step.replay):
+        if (turn := self._turn) and (replay := turn.replay):
             replay.end()
 
     def _become(self, other: "Array") -> None:
         """Keeps a promise. Other threads must wait for the calls that came after it."""
-        other._cell.guard(self._step.replay if self._step else None)
+        other._cell.guard(self._turn.replay if self._turn else None)
         self._view, self._is_scalar, self._cell = other._view, other._is_scalar, other._cell
-        self._step = None
+        self._turn = None
 
     def _through(self, cell: Cell) -> "Array":
         array = showing(cell, self._view)
@@ -236,7 +235,7 @@ class Array:
 
     @property
     def _session(self) -> Session:
-        replay = self._step and self._step.replay
+        replay = self._turn and self._turn.replay
         return (replay or self._cell).session
 
     @property
@@ -250,12 +249,12 @@ class Array:
 
     @property
     def dtype(self) -> DType:
-        return (self._step or self._cell).dtype
+        return (self._turn or self._cell).dtype
 
     @property
     def shape(self) -> Shape:
-        step = self._step
-        return step.shape if step and step.shape is not None else self._view.shape
+        turn = self._turn
+        return turn.shape if turn and turn.shape is not None else self._view.shape
 
     @shape.setter
     def shape(self, shape: Axes) -> None:

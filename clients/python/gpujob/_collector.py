@@ -25,8 +25,8 @@ def put_off() -> None:
 
 def before_job(*, stores_much: bool) -> None:
     """Arrays in dead cycles look held, so they would be computed, and would stay on the daemon."""
-    is_put_off = gc.isenabled() and gc.get_threshold()[0] == RAISED_THRESHOLD
-    if is_put_off and (stores_much or not next(jobs) % JOBS_PER_COLLECTION):
+    is_due = gc.get_threshold()[0] == RAISED_THRESHOLD and not next(jobs) % JOBS_PER_COLLECTION
+    if gc.isenabled() and (stores_much or is_due):
         gc.collect(1)
 
 

@@ -36,12 +36,11 @@ class NoKeyError(Exception):
 
 def describe(values: Iterable[Any], key: list[Any], seen: Seen | None) -> None:
     """Adds the values to the key, and any arrays to `seen`."""
-    array = _array.Array
     for value in values:
         kind = type(value)
         if kind in PLAIN:
             key += kind, value
-        elif kind is array or (kind is not tuple and isinstance(value, array)):
+        elif isinstance(value, _array.Array):
             if seen is not None:
                 value._place = value._place or next(strangers)
                 seen[value._place] = ref(value)

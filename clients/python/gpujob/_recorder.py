@@ -8,9 +8,9 @@ from weakref import ref
 
 from gpujob import _array
 from gpujob._graph import Origin, caller, current_loop, interrupt, serials, this_thread
-from gpujob._keys import ARRAY, INDICES, KEYWORDS, SETTING, Key, NoKeyError, Seen, describe
+from gpujob._keys import ARRAY, KEYWORDS, SETTING, Key, NoKeyError, Seen, describe
 from gpujob._repeats import Call, Period, periods, stretchable, variable
-from gpujob._replay import MISS, Replay
+from gpujob._replay import MISS, NEEDS_KEY, Replay
 from gpujob._session import enclosing
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,9 +42,10 @@ class Log:
         self._calls, self.seen, self._due = [], {}, self._least
 
     def resume(self, replay: Replay) -> None:
-        least = 2 * len(replay.steps)  # it may be an inner loop, which will soon begin again
+        # It may be an inner loop, which will soon begin again.
+        least = min(2 * len(replay.steps), LEAST_CALLS)
         if replay.place - self._place < LEAST_REPLAYED:
-            least = min(2 * max(self._least, least), MAX_CALLS // 2)
+            least = min(2 * max(self._least, 2 * len(replay.steps)), MAX_CALLS // 2)
         self._least = self._due = least
         self._place = replay.place
 
@@ -136,12 +137,12 @@ def replayable(function: Function, *, numbers_vary: bool = False) -> Function:
     @functools.wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         if replay := this_thread.replay:
-            if len(arguments) == 1 and type(arguments[0]) is _array.Array and not options:
-                key: Key | None = function, ARRAY, arguments[0]._place
-            else:
+            is_plain = 0 < len(arguments) <= 3 and not options
+            result = replay.take(function, *arguments) if is_plain else NEEDS_KEY
+            if result is NEEDS_KEY:
                 key = key_of(function, arguments, options, None)
-            values = (*arguments, *options.values()) if options else arguments
-            if (result := replay.take(key, values)) is not MISS:
+                result = replay.take(None, (*arguments, *options.values()), key)
+            if result is not MISS:
                 return result
         return record(function, arguments, options)
 
@@ -156,17 +157,9 @@ def replayable_operator(function: Function, *, numbers_vary: bool = False) -> Fu
     @functools.wraps(function)
     def call(self: Any, other: Any) -> Any:
         if replay := this_thread.replay:
-            key: Key
-            kind = type(other)
-            if kind is type(self):
-                key = function, ARRAY, self._place, ARRAY, other._place
-            elif kind is int or kind is slice or (kind is float and other):
-                key = function, ARRAY, self._place, kind, other
-            elif kind is tuple and INDICES.issuperset(kinds := tuple(map(type, other))):
-                key = function, ARRAY, self._place, kinds, other
-            else:
+            if (result := replay.take(function, self, other)) is NEEDS_KEY:
                 return general(self, other)
-            if (result := replay.take(key, (self,))) is not MISS:
+            if result is not MISS:
                 return result
         return record(function, (self, other), {})
 

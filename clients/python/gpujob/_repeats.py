@@ -118,17 +118,14 @@ class Step:
         self.is_ragged = bool(a and b and (a.shape, a.strides) != (b.shape, b.strides))
         self.shape: Shape | None = None if self.is_ragged else call.shape
         self.returned = call.returned
-        self.replay: Any = None
         self.lifetime = 0  # in calls, until its result is last read
         self.tables = {i: x for i, x in changes.items() if type(x) is Table}
         # Where in its key subscripts move.
         self.moves = [i for i in changes if call.key[i - 1] is not ARRAY and i not in self.tables]
-        columns = [
+        self.columns = [
             repeat(changes[i]) if i in self.tables else following(value, changes.get(i))
             for i, value in enumerate(call.key)
         ]
-        self.keys = zip(*columns, strict=False)
-        self.next: Any = None
 
     def reads(self) -> list[tuple[int, int]]:
         """Where its key has arrays, and their places."""

@@ -6,23 +6,32 @@ promises have been let go become one loop on the daemon, and the other calls are
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from sys import getrefcount
 from typing import Any, Self
 from weakref import ref
+
+import numpy as np
 
 from gpujob import _array, _cell
 from gpujob import _collector as collector
 from gpujob._cell import Cell
 from gpujob._evaluate import send_now
 from gpujob._graph import current_loop, interrupt, this_thread
-from gpujob._keys import ARRAY, Key, Seen, arguments_of
+from gpujob._keys import ARRAY, Seen, arguments_of
 from gpujob._ragged import NoLoopError
-from gpujob._repeats import Period
+from gpujob._repeats import Period, Step
 from gpujob._rolling import Arrays, Trace
 from gpujob._session import Session, making_in
 
-MISS = object()
+# What `take` gives for a call that does not come next, and for one that it needs the key of.
+MISS, NEEDS_KEY = object(), object()
+ABSENT = object()  # as an argument
+# The references to an attribute's value that nothing else holds, as `getrefcount` counts them.
+UNHELD = 2
+FLOATS = float, np.float64, np.float32
 LEAST_ITERATIONS = 3
 # Each job that is sent ahead has so many times the calls of the last, up to a limit.
 GROWTH = 2
@@ -30,10 +39,6 @@ MAX_GROWTH = 16
 MAX_NUMBERS = 12_000
 
 blank: Callable[[Any], Any] = object.__new__
-
-
-def nothing() -> None:
-    """Stands for a weak reference, where a call gave no promise."""
 
 
 class Promised:
@@ -51,6 +56,54 @@ class Promised:
         return vars(array)[self._name]
 
 
+class Turn:
+    """A step, made ready to be compared with calls.
+
+    Most calls have up to three arguments, of which only the second is not an array. Those are
+    compared as they come, each array with the latest `result` of the turn that makes it. For any
+    other, `function` is None, and `values` gives its keys.
+    """
+
+    __slots__ = (
+        "dtype", "first", "function", "kind", "kinds", "next", "replay", "result", "returned",
+        "second", "shape", "third", "type", "values",
+    )  # fmt: skip
+
+    def __init__(self, step: Step, replay: "Replay") -> None:
+        self.kind, self.dtype, self.shape = step.kind, step.dtype, step.shape
+        self.returned = step.returned
+        self.replay: Replay | None = replay
+        self.next: Any = None
+        self.result: Any = None
+
+    def expect(self, step: Step, sources: dict[int, Any]) -> None:
+        """`sources` has what holds each of the key's arrays, unless a newer result hides it."""
+        key, absent = step.call.key, Holder(ABSENT)
+        kinds = key[1::2]
+        self.function, self.second = key[0], None
+        self.first: Any = sources.get(2)
+        self.third: Any = sources.get(6) if len(kinds) > 2 else absent
+        self.type, self.kinds, self.values = tuple, None, step.columns[4 % len(key)]
+        if len(kinds) < 2 or kinds[1] is ARRAY:
+            self.second = sources.get(4) if kinds[1:] else absent
+            is_plain = self.second is not None
+        elif type(key[4]) is tuple and type(kinds[1]) is tuple:
+            # Of the items of an index, only an integer equals things of other types.
+            is_plain, self.kinds = True, kinds[1] if int in kinds[1] else None
+        else:
+            self.type = kinds[1]
+            # Zeros equal each other, and NaN does not equal itself.
+            is_plain = self.type in (int, slice) or (self.type in FLOATS and abs(key[4]) > 0)
+        if not (is_plain and self.first and self.third and len(kinds) <= 3):
+            self.function, self.second, self.third = None, None, absent
+            self.type, self.kinds, self.values = tuple, None, zip(*step.columns, strict=False)
+
+
+@dataclass(slots=True)
+class Holder:
+    result: Any
+
+
 class Replay:
     def __init__(self, session: Session, period: Period, arrays: Arrays) -> None:
         self.session, self.steps, self.place = session, period.steps, period.place
@@ -58,16 +111,18 @@ class Replay:
         self._arrays = arrays  # by place, each until it is last read
         self._is_open, self._is_catching_up, self._can_roll = True, False, True
         self._end = period.place + period.horizon * len(self.steps)
-        self._next = self.steps[0]
+        self._turns = [Turn(step, self) for step in self.steps]
+        self._next = self._turns[0]
         self._first_place = period.place
         self._since = period.steps[0].call.serial  # a cell that the loop writes has a later stamp
         self._tables = [table for step in self.steps for table in step.tables.values()]
         self._expiring: list[list[int]] = [[] for _ in self.steps]
         for i, step in enumerate(self.steps):
-            step.replay, self.steps[i - 1].next = self, step
+            self._turns[i - 1].next = self._turns[i]
+            self._turns[i].expect(step, self._sources(i))
             if step.lifetime:
                 self._expiring[(i + step.lifetime) % len(self.steps)].append(step.lifetime)
-        self._promises: list[Callable[[], Any]] = []
+        self._promises: list[Callable[[], Any]] = []  # weak references to those of earlier turns
         self._growth, self._pause = 1, 0
         self._begin_batch()
 
@@ -85,26 +140,44 @@ class Replay:
         with (session := sessions.pop()).writing:
             return cls(session, period, arrays)
 
-    def take(self, key: Key | None, arguments: Sequence[Any]) -> Any:
-        """The call's result, or MISS if it is not the one that comes next. It takes no lock."""
+    def take(self, function: Any, first: Any, second: Any = ABSENT, third: Any = ABSENT) -> Any:
+        """A call's result, if it comes next. Loops spend their time here, so it takes no lock.
+
+        Without `function`, `first` is all the arguments, and `second` is their key.
+        """
         if (place := self.place) == self._pause and not self._send():
             return MISS
-        step = self._next
+        turn = self._next
+        if turn.function is not function:
+            return MISS if turn.function else NEEDS_KEY
+        if (function and turn.first.result is not first) or turn.third.result is not third:
+            return MISS
         try:
-            if next(step.keys) != key:
+            if turn.second:
+                if turn.second.result is not second:
+                    return MISS
+            elif (
+                type(second) is not turn.type
+                or (turn.kinds and turn.kinds != tuple(map(type, second)))
+                or next(turn.values) != second
+            ):
                 return MISS
-            if step.kind is None:
-                result = None if step.returned is None else arguments[step.returned]
-                self._promises.append(nothing)
+            if turn.kind is None:
+                arguments = (first, second, third) if function else first
+                result = None if turn.returned is None else arguments[turn.returned]
+            elif getrefcount(turn.result) == UNHELD:
+                result = turn.result  # the program has let go of it, so it can serve again
+                result._place = place
             else:
-                result = blank(step.kind)
-                result._place, result._step = place, step
-                self._promises.append(ref(result))
-            self.place, self._next = place + 1, step.next
+                if turn.result is not None:
+                    self._promises.append(ref(turn.result))
+                result = blank(turn.kind)
+                result._place, result._turn, turn.result = place, turn, result
+            self.place, self._next = place + 1, turn.next
         except (TypeError, ValueError):  # the bound of a slice is an array
             return MISS
         except BaseException:
-            interrupt()  # Ctrl-C may have put its keys and its place out of step
+            interrupt()  # Ctrl-C may have put its values and its place out of step
             raise
         if self._is_open:
             return result
@@ -120,17 +193,29 @@ class Replay:
                 return False
             if self._is_open:
                 self._is_open = False
-                self._end = self._start + len(self._promises)
-            if self.steps[0].replay:
+                self._end = self.place
+            if self._turns[0].replay:
                 self._catch_up(self._end)
                 self._arrays, self._promises = {}, []
-                for step in self.steps:
-                    step.replay = step.next = None
+                for turn in self._turns:
+                    turn.replay = turn.next = turn.result = None
+                    turn.first = turn.second = turn.third = Holder(MISS)
         return True
+
+    def _sources(self, i: int) -> dict[int, Any]:
+        step, length, sources = self.steps[i], len(self.steps), dict[int, Any]()
+        for j, read in step.reads():
+            if j not in step.changes:
+                sources[j] = Holder(self._arrays[read])
+            elif (back := self.place - length + i - read) <= length:
+                sources[j] = self._turns[(i - back) % length]
+        return sources
 
     def _begin_batch(self) -> None:
         self._promises = []
         self._start = self._done = self.place  # the calls up to `_done` have been made
+        for place, turn in enumerate(self._turns, self.place - len(self.steps)):
+            turn.result = self._arrays.get(place)
         for array in self._arrays.values():
             array._cell.guard(self)
         for table in self._tables:
@@ -155,8 +240,10 @@ class Replay:
     def _catch_up(self, end: int) -> None:
         """If it is interrupted, it can be called again."""
         length, start = len(self.steps), self._start
-        promises = self._promises[: end - start]
-        live = {i: x for i, get in enumerate(promises, start) if (x := get()) is not None}
+        promises = [get() for get in self._promises[:]]
+        promises += [turn.result for turn in self._turns if getrefcount(turn.result) > UNHELD]
+        live = {x._place: x for x in promises if x is not None and start <= x._place < end}
+        del promises
         # The first places of the iterations that must be made call by call.
         stops = sorted({place - (place - start) % length for place in (*live, end)})
         with self._catching_up():
@@ -211,7 +298,7 @@ class Replay:
         arguments, options = arguments_of(key, arrays)
         this_thread.origin = step.call.origin
         result = key[0](*arguments, **options)
-        if promise is not None and promise._step:
+        if promise is not None and promise._turn:
             promise._become(result)
         if step.lifetime:
             arrays[place] = result if promise is None else promise

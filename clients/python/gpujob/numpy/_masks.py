@@ -44,11 +44,11 @@ class Selected(Array):
 
     @property
     def dtype(self) -> DType:
-        return (self._step or self._whole).dtype
+        return (self._turn or self._whole).dtype
 
     @property
     def _session(self) -> Session:
-        return super()._session if self._step else self._whole._session
+        return super()._session if self._turn else self._whole._session
 
     @property
     def ndim(self) -> int:
@@ -87,7 +87,7 @@ class Selected(Array):
             return
         # The promise takes its place among the uncounted.
         uncounted.set([x for x in uncounted.get() if x() is not other])
-        select(other._whole, other._mask, self)._step = None
+        select(other._whole, other._mask, self)._turn = None
 
 
 def select(whole: Array, mask: Array, blank: Selected | None = None) -> Array:
