@@ -55,6 +55,7 @@ struct expr {
         struct {
             int value;
             struct view view;
+            int64_t iterations; /* of the loop that it counts; else 0 */
         } input;
     };
     /* Trees share nodes, so a walk leaves its number, and what the node became. */

@@ -39,7 +39,8 @@ struct expr *index_within(struct builder *builder, struct expr *indices, int64_t
     if (extent == 0)
         return fail_null(builder->error, ERROR_SHAPE_MISMATCH,
                          "there is nothing to take along an empty axis");
-    if (mode == INDEX_RAISE && !check_range(builder, indices, extent, user))
+    if (mode == INDEX_RAISE && !window_stays_within(indices, -extent, extent - 1) &&
+        !check_range(builder, indices, extent, user))
         return NULL;
     indices = expr_cast(builder, indices, DTYPE_INT64);
     if (mode == INDEX_WRAP)

@@ -67,6 +67,20 @@ static bool add_multiple(struct linear *sum, const struct expr *tree, wide_integ
     return true;
 }
 
+bool window_stays_within(const struct expr *tree, int64_t least, int64_t most)
+{
+    struct linear sum = {0};
+    if (!tree->is_bare || tree->dtype != DTYPE_INT64 || !add_multiple(&sum, tree, 1))
+        return false;
+    wide_integer ends[2] = {sum.constant, sum.constant};
+    for (const struct term *term = sum.terms; term < sum.terms + sum.count; term++) {
+        if (term->tree->function != FUNCTION_INPUT || term->tree->input.iterations == 0)
+            return false;
+        ends[term->factor > 0] += term->factor * (term->tree->input.iterations - 1);
+    }
+    return least <= ends[0] && ends[1] <= most;
+}
+
 static bool is_integer(const struct expr *bound)
 {
     return bound->shape.rank == 0 && !dtype_is_inexact(bound->dtype) && bound->dtype != DTYPE_BOOL;
@@ -111,6 +125,9 @@ struct expr *window_shift(struct builder *builder, struct expr *start, int64_t e
                          reach + 1, extent);
     *range = (struct slice_item){SLICE_RANGE,          true,      span > 0,
                                  span > 0 ? 0 : reach, reach + 1, range->step};
+
+    if (span > 0 && window_stays_within(start, 0, extent - reach - 1))
+        return index_within(builder, start, extent - reach, INDEX_CLIP, NULL);
 
     /* NumPy counts a bound below 0 from the end, so the length holds only if both are, or neither.
      */

@@ -14,3 +14,6 @@ bool window_measure(struct builder *builder, const struct expr *start, const str
  */
 struct expr *window_shift(struct builder *builder, struct expr *start, int64_t extent,
                           struct slice_item *range);
+
+/* True only of a sum of multiples of loops' counters that can never leave that range. */
+bool window_stays_within(const struct expr *tree, int64_t least, int64_t most);

@@ -138,8 +138,10 @@ static struct expr *find_counter(struct names *names, struct level *loop)
     if (!loop->counter)
         hold(names, &loop->counter, start_counter(builder, loop->region, loop->region));
     struct expr *counter = loop->counter ? expr_node(builder, *loop->counter) : NULL;
-    if (counter)
+    if (counter) {
         counter->is_bare = true;
+        counter->input.iterations = loop->region->iterations;
+    }
     return counter;
 }
 

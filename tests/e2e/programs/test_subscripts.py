@@ -114,3 +114,20 @@ def test_sizes_are_bare_integers(client):
     assert (result["dtype"], result["data"]) == ("int8", [89, 90])
     client.refusal("invalid_expression", "eval", expr="size()")
     client.refusal("invalid_expression", "eval", expr="shape(u, 2)")
+
+
+@pytest.mark.parametrize(
+    ("subscript", "most"),
+    [("k", 9), ("2*k + 1", 4), ("3 - 3*k", 5), ("-1 - k", 9), ("k:k+3", 7), ("6-k:8-k:2", 7)],
+)
+def test_a_subscript_is_checked_only_if_its_loop_can_take_it_out_of_range(client, subscript, most):
+    def job(iterations):
+        step = f"s = s + sum(x[{subscript}])"
+        return program(step, setup=["s = 0"], counter="k", iterations=iterations)
+
+    def kernels(iterations):
+        return len(client.post(job(iterations), "?explain=1").ok()["kernels"])
+
+    check(client, job(most), x=np.arange(9) ** 2)
+    assert kernels(most) < kernels(most + 1)
+    assert client.wait(client.post_unawaited(job(most + 1)))["error"]["code"] == "shape_mismatch"
