@@ -203,6 +203,8 @@ static struct prepared_task *prepare(struct backend *backend, const struct task 
         prepared_destroy(&prepared->base);
         return NULL;
     }
+    prepared->base.shares_compile =
+        !prepared->base.needs_compile && kernel_is_shared(prepared->kernel);
     prepared->base.needs_compile |= !kernel_is_loaded(prepared->kernel);
     return &prepared->base;
 }

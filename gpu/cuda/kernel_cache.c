@@ -18,7 +18,7 @@
 struct kernel {
     struct kernel_source source;
     struct kernel_cache *cache;
-    int references; /* under the cache's lock, as are the next two */
+    atomic_int references; /* changed under the cache's lock, as are the next two */
     bool is_late;
     TAILQ_ENTRY(kernel) link;
     struct pool_item pool_item;
@@ -168,6 +168,11 @@ void kernel_release(struct kernel *kernel)
 bool kernel_is_loaded(const struct kernel *kernel)
 {
     return kernel->is_loaded;
+}
+
+bool kernel_is_shared(const struct kernel *kernel)
+{
+    return kernel->references > 1;
 }
 
 static void save(struct kernel_cache *cache, const struct buffer *key, const struct buffer *cubin)

@@ -20,6 +20,8 @@ struct kernel *kernel_acquire(struct kernel_cache *cache, struct kernel_source *
 void kernel_release(struct kernel *kernel);
 
 bool kernel_is_loaded(const struct kernel *kernel);
+/* Whether someone else has a reference too. */
+bool kernel_is_shared(const struct kernel *kernel);
 /* Slow: reads it from disk, or else compiles it. */
 bool kernel_load(struct kernel *kernel, struct error *error);
 /* Quick: leaves that to another thread, if one is free. False if one has it already.

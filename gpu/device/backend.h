@@ -85,12 +85,13 @@ struct prepared_task {
     int64_t scratch_bytes;
     int64_t leap_scratch_bytes; /* without which it does not leap */
     bool needs_compile;
-    bool varies;     /* with the iteration, so a recording of it serves only once */
-    bool fetches;    /* what earlier tasks compute, so it cannot be recorded */
-    bool is_waiting; /* its next chunk must wait for something outside the stream */
-    bool runs_aside; /* a chunk may take long to enqueue, so it gets a thread and a stream */
-    int leap;        /* an even number of its stencil's iterations that can run at once; or 0 */
-    int64_t grid;    /* the launch shape, or 0 where there is none */
+    bool shares_compile; /* with an earlier task, so that a thread would only wait for it */
+    bool varies;         /* with the iteration, so a recording of it serves only once */
+    bool fetches;        /* what earlier tasks compute, so it cannot be recorded */
+    bool is_waiting;     /* its next chunk must wait for something outside the stream */
+    bool runs_aside;     /* a chunk may take long to enqueue, so it gets a thread and a stream */
+    int leap;            /* an even number of its stencil's iterations that can run at once; or 0 */
+    int64_t grid;        /* the launch shape, or 0 where there is none */
     int64_t block;
 };
 

@@ -154,7 +154,8 @@ void execution_compile_together(struct execution *execution, struct permission p
     for (int i = execution->compiled; i < execution->program->task_count; i++) {
         struct prepared_task *prepared = execution->tasks[i];
         struct error error = {0};
-        if (prepared->needs_compile && permission_holds(permission, &error))
+        if (prepared->needs_compile && !prepared->shares_compile &&
+            permission_holds(permission, &error))
             prepared->needs_compile = !prepared->functions->compile(prepared, &error);
     }
     skip_compiled(execution);

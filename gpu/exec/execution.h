@@ -23,7 +23,8 @@ struct execution *execution_create(struct device *device, const struct program *
 void execution_destroy(struct execution *execution);
 
 bool execution_needs_compile(const struct execution *execution);
-/* Slow. Compiles tasks side by side. Those that fail still need it afterwards. */
+/* Slow. Compiles tasks side by side. Those that fail, or share a kernel, still need it afterwards.
+ */
 void execution_compile_together(struct execution *execution, struct permission permission);
 /* Slow. Compiles one task, so that the caller can give up between them. */
 bool execution_compile_next(struct execution *execution, struct error *error);
