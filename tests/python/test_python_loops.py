@@ -10,7 +10,7 @@ import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from gpujob import _cell, _graph, _job, errors
+from gpujob import _cell, _graph, _job, _recorder, errors
 from support import assert_same, forms
 
 A = np.random.default_rng(1).uniform(1, 2, (64, 64))
@@ -209,6 +209,23 @@ def test_a_loop_tells_equal_arguments_apart(gpu):
     for result, expected in zip(*results, strict=True):
         assert_same(result, expected)
         assert result.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("view", ["a[0, ::2]", "a[0, 31::-1]", "a.reshape(-1, 2)[:32, 0]"])
+@pytest.mark.parametrize("body", ["r[:i] += 1", "r[i:] = b[1, i:32]", "b[0, i] = r[:i] @ b[1, :i]"])
+def test_a_slice_with_a_step_may_change_its_length(gpu, view, body):
+    program = f"r = {view}\nfor i in range(2, 30): {body}"
+    for result, expected in zip(run(program, gnp), run(program, np), strict=True):
+        assert_same(result, expected, 1e-12)
+
+
+def test_the_log_of_a_loop_that_cannot_be_replayed_stays_short(gpu, monkeypatch):
+    monkeypatch.setattr(_recorder, "MAX_CALLS", 64)
+    parts, y = (gnp.ones(8) * 1j).imag, gnp.ones(8)
+    for _ in range(200):
+        y = y + parts
+    assert len(_graph.this_thread.log.seen) < 100
+    assert_same(y, np.full(8, 201.0))
 
 
 def test_many_short_loops_stay_within_the_daemons_limit(gpu):

@@ -11,6 +11,7 @@ from gpujob._dtypes import literal
 from gpujob._graph import Formula, Kind, Node, Shape
 
 SLICE = re.compile(r"(\d+):(\d+):1(?=[,\]])")
+ANY_SLICE = re.compile(r"(\d+):(\d*):-?\d")
 # These move no element along its axis.
 STEADY_VIEW = re.compile(r"\{\}(\.T|\[(::|None|,)+\])")
 MASK_SIZE = 12
@@ -43,7 +44,11 @@ class Padding:
                 a[i : i + 2] = b[i : i + 2] = str(min(starts)), str(max(stops))
             for parts in a, b:
                 parts[i : i + 2] = f"{parts[i]}:", f"{parts[i + 1]}:1"
-        return "".join(a), "".join(b)
+        first, last = "".join(a), "".join(b)
+        # Only slices with a step of 1 are padded, so any other must keep its length.
+        if spans_in(first) != spans_in(last):
+            raise NoLoopError
+        return first, last
 
     def masked(self, formula: Formula, lasts: Iterable[Shape]) -> Formula:
         """For a formula whose operands' shapes in the last iteration are not all the same."""
@@ -87,6 +92,10 @@ class Padding:
                     f"(arange(stop={longest})[::{',None' * (len(axes) - 1 - axis)}]{test})"
                 )
         return "&".join(masks)
+
+
+def spans_in(text: str) -> list[int]:
+    return [int(stop or -1) - int(start) for start, stop in ANY_SLICE.findall(text)]
 
 
 def lengths_in(region: str) -> list[int]:

@@ -73,8 +73,8 @@ class Log:
                     self._due = len(calls) + period.phase
                 elif replay := Replay.of(period, self.seen):
                     this_thread.replay = replay
-                    self.clear()
-                return
+                    return self.clear()
+                break
         if len(calls) > MAX_CALLS:
             self.clear()
             self.unwatched = UNWATCHED_CALLS
