@@ -1,5 +1,7 @@
 """How many requests and jobs it takes to get values."""
 
+import re
+
 import gpujob
 import gpujob.numpy as gnp
 import numpy as np
@@ -17,7 +19,7 @@ def requests(gpu, monkeypatch):
     send = transport.request
 
     def request(method, path, *arguments, **options):
-        made.append(f"{method} {path}")
+        made.append(f"{method} {path.partition('?')[0]}")
         return send(method, path, *arguments, **options)
 
     monkeypatch.setattr(transport, "request", request)
@@ -61,6 +63,30 @@ def test_small_arrays_keep_their_bits_both_ways(gpu, values):
     expected = values.astype(values.dtype.name)[::-1]
     assert gnp.array(values).compute()[::-1].astype(values.dtype).tobytes() == expected.tobytes()
     assert gnp.sort(gnp.array(values)[..., None])[::-1].tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint64", "int8", "float16", "float32", "complex64"])
+def test_one_element_keeps_its_bits(gpu, dtype):
+    values = np.array([-1, 0, 3]).astype(dtype)
+    if values.dtype.kind in "fc":
+        values = np.array([-0.0, 1e-7, np.inf, 0.1], dtype)
+    x = gpu.put(values)
+    for i, value in enumerate(values):
+        assert repr(x[i].item()) == repr(value.item()) and x[i].tobytes() == value.tobytes()
+
+
+def test_a_small_tree_is_written_as_a_plan_would_write_it(gpu, monkeypatch):
+    def job():
+        a, b = gpujob.compute(2.5 * x @ x.T + x[1], (x * x).sum())
+        assert a.report is b.report
+        return re.sub(r"gpujob_tmp_\w+", "x", a.report["summary"]["text"])
+
+    x, graph_of = gpu.put(np.eye(3)), _evaluate.graph_of
+    monkeypatch.setattr(_evaluate, "graph_of", None)
+    short = job()
+    monkeypatch.setattr(_evaluate, "graph_of", graph_of)
+    monkeypatch.setattr(_evaluate, "as_trees", lambda *_: {})
+    assert job() == short
 
 
 def test_summaries_of_one_array_are_computed_together(gpu, jobs):

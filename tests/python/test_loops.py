@@ -107,6 +107,20 @@ def test_a_body_must_record_alike_twice(gpu, jobs):
     assert not any(job.get("iterations_run", 0) > 1 for job in jobs())
 
 
+def test_a_line_that_runs_loops_again_checks_each_and_follows_its_changes(gpu, jobs):
+    def run(body, x, iterations=3):
+        return gpu.loop(body, x, iterations=iterations)
+
+    for step in 1, 1, 2.5, np.float32(3), np.float32(4), gpu.put([5.0]), gpu.put([6.0]):
+        for x in np.zeros(2), np.zeros(2), np.zeros((1, 3)):
+            result = run(lambda w, step=step: w + step, gpu.put(x))
+            assert_same(result, x + 3 * np.asarray(step))
+    steps = itertools.count(1)
+    with pytest.raises(RuntimeError, match="second time"):
+        run(lambda w: gnp.sin(w) + next(steps), result, 10**9)
+    assert jobs()[0]["status"] == "cancelled"
+
+
 def test_a_body_may_upload_and_make_constants(gpu):
     cached = functools.cache(lambda: gpu.arange(2) * 2)
     result = gpu.loop(

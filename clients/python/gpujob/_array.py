@@ -314,7 +314,7 @@ class Array:
         if this_thread.origin:
             interrupt()  # the call's effect depends on more than its key
         node = self._kept_node
-        source = settle(node, fetch=True) if node.elements is None else None
+        source = settle(node, fetch=SMALL) if node.elements is None else None
         array = np.empty(self.shape, self.dtype)
         if node.elements is None and isinstance(source, Temporary):
             download(source, array, progress)
@@ -332,7 +332,10 @@ class Array:
             return (self if isinstance(place, tuple) else self.ravel())[place].item()
         if self.size != 1:
             raise ValueError(f"an array of shape {self.shape} is not one number")
-        return self.numpy().item()
+        if self.shape or this_thread.origin or (node := self._kept_node).elements is not None:
+            return self.numpy().item()
+        source = settle(node, fetch=SMALL)
+        return (self.numpy() if isinstance(source, Temporary) else source).item()
 
     def tolist(self) -> Any:
         return self.numpy().tolist()

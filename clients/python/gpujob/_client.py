@@ -19,7 +19,7 @@ from gpujob._graph import current_loop
 from gpujob._headers import gather, read_source
 from gpujob._job import Job, Options, Submission, encode
 from gpujob._kernel import Kernel
-from gpujob._loop import State, prepare_loop
+from gpujob._loop import State, run_loop
 from gpujob._operations import Axes, create, integers
 from gpujob._plan import assignment
 from gpujob._progress import Progress, is_watched
@@ -297,7 +297,7 @@ class Client:
         if iterations is None and until is None:
             raise TypeError("a loop needs `iterations`, `until` or both")
         settings = {"iterations": iterations, "check_every": check_every, **options}
-        return prepare_loop(self._session, body, state, until, settings).run()
+        return run_loop(self._session, body, state, until, settings)
 
     def kernel(
         self,

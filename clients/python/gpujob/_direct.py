@@ -28,13 +28,8 @@ USUAL_HEAD = re.compile(
 
 # The JSON of a usual reply, or any other reply.
 Reply = bytes | urllib3.HTTPResponse
-
-
-class Writer(http.client.HTTPConnection):
-    """Has http.client write and check a request's head, which is then sent with the body."""
-
-    def send(self, data: Any) -> None:
-        self.head: bytes = data
+# Work to do while the daemon does its own. It is called at each try.
+Meanwhile = Callable[[], None] | None
 
 
 class Line(io.BufferedReader):
@@ -55,13 +50,15 @@ class Line(io.BufferedReader):
         self.raw.close()
         self.socket.close()
 
-    def ask(self, request: bytes, timeout_s: float) -> bytes:
+    def ask(self, request: bytes, timeout_s: float, meanwhile: Meanwhile) -> bytes:
         """Returns the start of the reply, which is empty if the other side has hung up."""
         if self.socket.gettimeout() != timeout_s:
             self.socket.settimeout(timeout_s)
         # A server that refuses the body may hang up before it has all of it, and still reply.
         with HUNG_UP:
             self.socket.sendall(request)
+        if meanwhile:
+            meanwhile()
         with HUNG_UP:
             return self.peek()
         return b""
@@ -84,26 +81,35 @@ class Direct:
 
     def __init__(self, connection: Callable[[], HTTPConnection], host: str) -> None:
         self._connection = connection
-        self._common = {"Host": host, "User-Agent": AGENT}
+        self._common = f"Host: {host}\r\nUser-Agent: {AGENT}\r\n"
         self._idle: list[Line] = []
 
-    def post(self, target: str, body: bytes, headers: Mapping[str, str], timeout_s: float) -> Reply:
-        """If a connection has been closed while idle, the request is sent again on another."""
-        writer = Writer("", 0)
-        writer.putrequest("POST", target, skip_host=True, skip_accept_encoding=True)
-        for header in {**self._common, **headers, "Content-Length": str(len(body))}.items():
-            writer.putheader(*header)
-        writer.endheaders()
-        request, line, is_open = writer.head + body, None, False
+    def post(
+        self,
+        target: str,
+        body: bytes,
+        headers: Mapping[str, str],
+        timeout_s: float,
+        meanwhile: Meanwhile = None,
+    ) -> Reply:
+        """If a connection has been closed while idle, the request is sent again on another.
+
+        The target and the headers must be printable ASCII.
+        """
+        head = f"POST {target} HTTP/1.1\r\n{self._common}"
+        for name, value in headers.items():
+            head += f"{name}: {value}\r\n"
+        request = f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+        line, is_open = None, False
         try:
             while line := self._take():
-                if start := line.ask(request, timeout_s):
+                if start := line.ask(request, timeout_s, meanwhile):
                     break
                 line.hang_up()
             else:
                 connection = self._connection()
                 connection.timeout = timeout_s
-                start = (line := Line(connection)).ask(request, timeout_s)
+                start = (line := Line(connection)).ask(request, timeout_s, meanwhile)
             reply, is_open = line.reply(start)
             return reply
         except ssl.SSLError as error:

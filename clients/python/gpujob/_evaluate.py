@@ -14,13 +14,14 @@ from gpujob import errors
 from gpujob._dtypes import DType, is_float, name_of, on_host, resolve
 from gpujob._graph import (
     LARGE,
+    RECIPES,
     SMALL,
     Graph,
     Node,
     Recipe,
     Shape,
-    Source,
     Steps,
+    Variable,
     call_stack,
     current_loop,
     interrupt,
@@ -32,7 +33,7 @@ from gpujob._graph import (
 )
 from gpujob._job import Background, Result, Submission, job_of
 from gpujob._keeping import MAX_COMPANIONS, companions, laggards, overdue, pending, worth_keeping
-from gpujob._plan import Plan, giving
+from gpujob._plan import Plan, giving, spelled_out
 from gpujob._progress import Progress
 from gpujob._session import MAX_BACKLOG, OVERRUN, Session, Temporary
 from gpujob._transfer import upload
@@ -44,6 +45,8 @@ MAX_JOB_WEIGHT = 4800
 MAX_WANTED = 256
 # So that the largest job is under the 1 MiB that nginx takes by default.
 ELEMENTS_PER_WEIGHT = 6
+# Up to this many elements come back with a reply even if they may never be read.
+TINY = 128
 
 # What one value can fail with, through no fault of those that are computed with it.
 OWN_FAULTS = (ValueError, TypeError, KeyError, MemoryError, errors.OutdatedError)
@@ -111,8 +114,11 @@ def fetching(expression: str, dtype: DType) -> Json:
     return {"op": "eval", "expr": expression if wide == dtype else f"{name_of(wide)}({expression})"}
 
 
-def fetched(data: Any, node: Node) -> NDArray[Any]:
-    return np.array(data, widest(node.dtype)).astype(node.dtype).reshape(node.shape)
+def fetched(data: Any, node: Node) -> Any:
+    """A scalar if the node is 0-d."""
+    if type(data) is float or type(data) is int or type(data) is bool:
+        return node.dtype.type(data)
+    return np.array(data, widest(node.dtype)).astype(node.dtype).reshape(node.shape)[()]
 
 
 def submission(
@@ -126,11 +132,9 @@ def submission(
 ) -> Submission[Result]:
     """Of the roots, the small ones that are `wanted` come back with the reply. 0-d ones only do."""
     session = roots[0].session
-    wanted = [node for node in dict.fromkeys(wanted) if 0 < node.size <= SMALL]
-    wanted = wanted[-MAX_WANTED:]
-    scalars = {node for node in wanted if not node.shape}
+    wanted = [node for node in dict.fromkeys(wanted) if 0 < node.size <= SMALL][-MAX_WANTED:]
     kept = dict.fromkeys([*worth_keeping(graph), *roots])
-    outputs = {node: Temporary(session) for node in kept if node not in scalars}
+    outputs = {node: Temporary(session) for node in kept if node.shape or node not in wanted}
     plan = Plan(graph, kept)
     plan.write({node: temporary.name for node, temporary in outputs.items()})
     for node in wanted:
@@ -139,15 +143,15 @@ def submission(
         node.was_fused = True
 
     def finish(report: Json) -> Result:
-        sources: dict[Node, Source] = {**outputs}
-        for node, step in zip(wanted[::-1], report.get("steps", [report])[::-1], strict=False):
-            elements = fetched(step["result"]["data"], node)
+        for node, temporary in outputs.items():
+            node.report, node.source = report, temporary
+        steps = report.get("steps") or [report]
+        for place, node in enumerate(wanted, -len(wanted)):
+            elements = fetched(steps[place]["result"]["data"], node)
             if not node.shape:
-                sources[node] = elements.flat[0]
+                node.report, node.source = report, elements
             elif not np.isnan(elements).any():  # JSON has lost the bits of a NaN
                 node.elements = elements
-        for node, source in sources.items():
-            node.source, node.report = source, report
         graph.clear()
         if not is_ahead:
             collector.resume()
@@ -164,16 +168,30 @@ def prepare(
     return submission(graph_of(roots), roots, options, result)
 
 
-def compute(roots: Sequence[Node], *, fetch: bool = False, store: bool = False) -> None:
-    """Computes the roots in one job, with the values that are best computed beside them."""
+def as_trees(roots: Sequence[Node], inputs: Graph) -> Graph:
+    """Each root as one expression, if all are small trees and no other value is pending."""
+    for reference in roots[0].session.pending:
+        if (hold := reference()) and type(hold.node.source) in RECIPES and hold.node not in roots:
+            return {}
+    texts = [spelled_out(root, inputs) for root in roots]
+    return dict(zip(roots, map(Variable, texts), strict=True)) if all(texts) else {}
+
+
+def compute(roots: Sequence[Node], *, fetch: int = 0, store: bool = False) -> None:
+    """Computes the roots and their companions in one job. Up to `fetch` elements each come back."""
 
     def run(graph: Graph, extras: list[Node]) -> None:
-        wanted = [node for node in roots if fetch or not (node.shape or store)]
-        wanted = [*(node for node in extras if fetch or not node.shape), *wanted]
+        wanted = [node for node in extras if not node.shape or node.size <= min(fetch, TINY)]
+        wanted += [node for node in roots if node.size <= fetch or not (node.shape or store)]
         submission(graph, [*extras, *roots], {}, lambda: None, wanted).run()
 
     interrupt()
-    session, graph = roots[0].session, graph_of(roots)
+    session = roots[0].session
+    inputs: Graph = {}  # which must live until the daemon has the job
+    if not store and (trees := as_trees(roots, inputs)):
+        run(trees, [])
+        return start_afresh(session)
+    graph = graph_of(roots)
     if extras := [node for node in companions(graph, roots) if node not in roots]:
         try:
             run(graph_of([*extras, *roots]), extras)
@@ -199,7 +217,7 @@ def store(node: Node) -> Temporary:
     return source
 
 
-def settle(node: Node, *, fetch: bool = False) -> Temporary | np.generic:
+def settle(node: Node, *, fetch: int = 0) -> Temporary | np.generic:
     """Computes the node unless that has been done."""
     if isinstance(node.source, Recipe):
         finish_background(node.session)
@@ -212,7 +230,7 @@ def settle_all(nodes: Sequence[Node]) -> None:
     interrupt()
     finish_background(nodes[0].session)
     if lazy := [node for node in nodes if not isinstance(node.source, Temporary | np.generic)]:
-        compute(lazy, fetch=True)
+        compute(lazy, fetch=TINY)
     elif nodes[0].session.backlog:
         start_afresh(nodes[0].session)
 

@@ -101,12 +101,13 @@ class Steps:
 
 @dataclass(frozen=True)
 class Variable:
-    """A name in a loop's program."""
+    """A name in a loop's program, or an expression that is already written."""
 
     name: str
 
 
 Recipe = Formula | Steps
+RECIPES = Formula, Steps
 Source = Recipe | Variable | Temporary | np.generic
 Graph = dict["Node", Source]
 

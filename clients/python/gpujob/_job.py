@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any, Generic, TypedDict, TypeVar
 
 import numpy as np
 
 from gpujob import _progress as progress
 from gpujob import errors
+from gpujob._direct import Meanwhile
 from gpujob._dtypes import check_unmasked
 from gpujob._graph import Origin, caller, line_of
 from gpujob._session import PATIENCE_S, Session
@@ -203,16 +205,19 @@ class Submission(Generic[Result]):
         self._inputs = inputs
         self._origins = origins or {}
 
-    def start(self, wait_s: float = 0, patience_s: float | None = None) -> Job[Result]:
-        def send(query: Json) -> Any:
+    def start(
+        self, wait_s: float = 0, patience_s: float | None = None, meanwhile: Meanwhile = None
+    ) -> Job[Result]:
+        def send(query: str) -> Any:
             return self._session.transport.request(
                 "POST",
-                "/v1/jobs",
+                f"/v1/jobs?wait={wait_s}{query}",
                 self._body,
-                query={"wait": wait_s, **query},
                 headers=self._headers,
                 expect="progress",
                 patience_s=patience_s,
+                wait_s=wait_s,
+                meanwhile=meanwhile,
             )
 
         try:
@@ -227,12 +232,31 @@ class Submission(Generic[Result]):
         self._origins = {(): caller(), **self._origins}
         return self.start()
 
-    def run(self) -> Result:
+    def run(self, meanwhile: Meanwhile = None) -> Result:
+        wait_s = progress.DELAY_S if self._session.shows_progress else POLL_S
         try:
-            return self.start(progress.DELAY_S if self._session.shows_progress else POLL_S).result()
+            return self.start(wait_s, None, meanwhile).result()
         except KeyboardInterrupt:
             self.cancel()
             raise
+
+    def run_checking(self, check: Callable[[], None]) -> Result:
+        """Makes the check while the daemon works. If that raises, the job is cancelled."""
+        faults: list[Exception] = []
+
+        @cache
+        def meanwhile() -> None:
+            try:
+                check()
+            except Exception as error:
+                faults.append(error)
+                self.cancel()
+
+        try:
+            return self.run(meanwhile)
+        finally:
+            if faults:
+                raise faults.pop() from None
 
     def cancel(self) -> None:
         # The job's id may not have come yet, but its key finds it.

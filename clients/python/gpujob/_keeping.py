@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from gpujob._graph import (
     LARGE,
+    RECIPES,
     Formula,
     Graph,
     Kind,
@@ -28,10 +29,12 @@ MAX_PINNED = 16
 
 def pending(session: Session) -> list[Node]:
     """The values that the program holds, and that are not computed yet."""
-    holds = [reference() for reference in session.pending]
-    nodes = [hold.node for hold in holds if hold and isinstance(hold.node.source, Recipe)]
-    nodes = [node for node in nodes if node.loop is None]
-    session.pending = [node.hold for node in nodes if node.hold]
+    nodes, references = [], []
+    for reference in session.pending:
+        if (hold := reference()) and type((node := hold.node).source) in RECIPES and not node.loop:
+            nodes.append(node)
+            references.append(reference)
+    session.pending = references
     return nodes
 
 

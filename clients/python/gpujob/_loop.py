@@ -2,27 +2,32 @@
 
 import json
 from collections.abc import Callable, Mapping
-from itertools import chain
+from itertools import chain, count
 from typing import TypeVar, cast
+
+import numpy as np
 
 from gpujob import errors
 from gpujob._array import Array, node_of, wrap
+from gpujob._dtypes import name_of
 from gpujob._evaluate import adopt, check_outside_loop, settle, settle_all, store
 from gpujob._graph import (
     Formula,
+    Graph,
     Node,
     Recipe,
     Source,
     Steps,
     Variable,
+    caller,
     current_loop,
     interrupt,
     operands_of,
     walk,
 )
 from gpujob._job import Submission, to_json
-from gpujob._plan import Plan, assignment
-from gpujob._session import Session
+from gpujob._plan import Plan, assignment, leaf
+from gpujob._session import Session, Temporary
 from gpujob._transport import Json
 
 State = TypeVar("State", bound=Array | tuple[Array, ...])
@@ -65,6 +70,8 @@ def wording(source: Source) -> str:
 
 
 def have_equal_values(a: Node, b: Node) -> bool:
+    if isinstance(a.source, np.generic) and isinstance(b.source, np.generic):
+        return bool(a.source == b.source or (a.source != a.source and b.source != b.source))
     x, y = wrap(a), wrap(b)
     return bool(((x == y) | ((x != x) & (y != y))).all())
 
@@ -90,13 +97,28 @@ def are_alike(first: list[Node], second: list[Node]) -> bool:
     return True
 
 
-def prepare_loop(
+def outline(graph: Graph, roots: list[Node]) -> list[object]:
+    """All that a plan depends on, and nothing that would keep an array in memory."""
+    place = dict(zip(graph, count())).__getitem__
+    items: list[object] = [*map(place, roots)]
+    for node, x in graph.items():
+        if type(x) is Formula:
+            items.append((x.template, x.kind, x.size, node.origin, *map(place, x.operands)))
+        elif type(x) is Steps:
+            items.append((x.wording or object(), node.origin, *map(place, x.operands)))
+        else:
+            items.append(leaf(x).text)
+        items += name_of(node.dtype), node.shape
+    return items
+
+
+def run_loop(
     session: Session,
     body: Callable[[State], State],
     state: State,
     until: Callable[[State, State], Array] | None,
     options: Mapping[str, object],
-) -> Submission[State]:
+) -> State:
     if current_loop.get() is not None:
         raise RuntimeError("loops do not nest: write the inner one as a Python loop")
     interrupt()
@@ -120,43 +142,55 @@ def prepare_loop(
         finally:
             current_loop.reset(token)
 
-    new, test = record()
-    if not are_alike([*new, *test], [*chain(*record())]):
-        raise RuntimeError(
-            "the loop did something else when it was recorded a second time, and the daemon can "
-            "repeat only one recording: draw with gpu.random, and keep counters in the state"
-        )
+    def check() -> None:
+        if not are_alike([*new, *test], [*chain(*record())]):
+            session.loops.pop(origin, None)
+            raise RuntimeError(
+                "the loop did something else when it was recorded a second time, and the daemon "
+                "can repeat only one recording: draw with gpu.random, and keep counters in the "
+                "state"
+            )
 
-    def source_of(node: Node) -> Source:
-        """What does not vary is computed once, beforehand."""
-        if node.loop is not loop:
-            check_outside_loop(node)
-            return settle(node)
-        return node.source
+    new, test = record()
+    earlier = {node: Variable(f"_old{i}") for i, node in enumerate(old)}
+    graph = walk(new, lambda node: node.source if node.loop is loop else UNREAD)
+    test_graph = walk(test, lambda x: earlier.get(x, x.source) if x.loop is loop else UNREAD)
+    invariants = [node for node in graph | test_graph if node.loop is not loop]
+    # A line that has passed the check before is checked while its job runs. But a job for the check
+    # would wait for that one, so the loop must have an end, and make no arrays to be compared.
+    known = session.loops.get(origin := caller())
+    can_overlap = known is not None and options["iterations"] is not None
+    for node in invariants:
+        is_stored = type(node.source) is Temporary and node.serial < old[0].serial
+        can_overlap &= is_stored or isinstance(node.source, np.generic)
+    if not can_overlap:
+        check()
 
     inputs = [store(node) for node in first]
-    # In one job, since several may come from one factorisation.
-    reached = walk([*new, *test], lambda node: node.source if node.loop is loop else UNREAD)
-    if invariants := [node for node in reached if node.loop is None]:
+    for node in invariants:
+        check_outside_loop(node)
+    # What does not vary is computed beforehand, in one job: several may share a factorisation.
+    if invariants:
         settle_all(invariants)
-    earlier = {node: Variable(f"_old{i}") for i, node in enumerate(old)}
-    graph = walk(new, source_of)
-    test_graph = walk(test, lambda node: earlier.get(node) or source_of(node))
+    for each in graph, test_graph:
+        each.update({node: settle(node) for node in invariants if node in each})
 
-    plan = Plan(graph, new, own=names)
-    for (node, variable), name in zip(earlier.items(), names, strict=True):
-        if node in test_graph:
-            plan.steps.append(assignment(variable.name, name))
-    plan.write_iteration(dict(zip(names, new, strict=True)))
-    test_plan = Plan(test_graph, test, "_test")
-    test_plan.steps, test_plan.origins = plan.steps, plan.origins
-    test_plan.write({})
+    saved = {x.name: names[i] for i, (node, x) in enumerate(earlier.items()) if node in test_graph}
+    key = outline(graph, new), saved
+    if known is None or known[0] != key:
+        plan = Plan(graph, new, own=names)
+        plan.steps += map(assignment, saved, saved.values())
+        plan.write_iteration(dict(zip(names, new, strict=True)))
+        known = session.loops[origin] = key, plan.steps, plan.origins
+    plan = Plan(test_graph, test, "_test")
+    plan.steps, plan.origins = list(known[1]), dict(known[2])
+    plan.write({})
 
     outputs = [session.reserve() for _ in first]
     job = {
         "setup": list(map(assignment, names, (value.name for value in inputs))),
         "steps": plan.steps or [assignment(names[0], names[0])],
-        "until": test_plan.expression(test[0]) if test else None,
+        "until": plan.expression(test[0]) if test else None,
         "finally": list(map(assignment, (output.name for output in outputs), names)),
         **options,
     }
@@ -166,4 +200,5 @@ def prepare_loop(
         pairs = zip(outputs, steps, strict=True)
         return pack([adopt(output, step["result"], report) for output, step in pairs], state)
 
-    return Submission(session, job, finish, (inputs, graph, test_graph), plan.origins)
+    submission = Submission(session, job, finish, (inputs, graph, test_graph), plan.origins)
+    return submission.run_checking(check) if can_overlap else submission.run()

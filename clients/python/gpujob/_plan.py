@@ -8,7 +8,18 @@ from typing import Any
 from numpy.typing import NDArray
 
 from gpujob._dtypes import literal, name_of
-from gpujob._graph import LARGE, Formula, Kind, Node, Origin, Source, Steps, Variable, operands_of
+from gpujob._graph import (
+    LARGE,
+    Formula,
+    Graph,
+    Kind,
+    Node,
+    Origin,
+    Source,
+    Steps,
+    Variable,
+    operands_of,
+)
 from gpujob._keeping import wide_part
 from gpujob._session import Temporary
 from gpujob._transport import Json
@@ -27,6 +38,8 @@ MAX_REPEATED_SIZE = 12
 MANY_USES = 32
 # A value so much smaller than what it reads is stored at once, and lets the larger array go.
 MAX_PINNED_RATIO = 64
+# A tree of so many is within all those limits.
+MAX_TREE_NODES = 11
 
 NOTHING: frozenset[Any] = frozenset()
 # Looking up an enum's member is slow.
@@ -70,6 +83,28 @@ def giving(out: str, elements: NDArray[Any]) -> Json:
     data = elements.ravel().tolist()
     operand = {"data": data, "dtype": name_of(elements.dtype), "shape": elements.shape}
     return {**assignment(out, "_given"), "vars": {"_given": operand}}
+
+
+def spelled_out(node: Node, graph: Graph) -> str:
+    """Its expression if it is a small tree, which leaves nothing to plan, and otherwise "".
+
+    Its nodes are added to the graph. No value within it may be held, or be used twice.
+    """
+    source = node.source
+    if type(source) is Temporary:
+        graph[node] = source
+        return source.name
+    if type(source) is not Formula or node.loop or node in graph or len(graph) > MAX_TREE_NODES:
+        return ""
+    if source.kind in (CHECKED, UPDATE) or source.size > 2 or source.template.startswith("roll("):
+        return ""
+    graph[node], texts = source, []
+    for operand in source.operands:
+        is_held = type(operand.source) is not Temporary and operand.is_held
+        if is_held or not (text := spelled_out(operand, graph)):
+            return ""
+        texts.append(text)
+    return source.template.format(*texts)
 
 
 class LoopStep(Json):

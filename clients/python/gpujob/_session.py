@@ -14,9 +14,8 @@ import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import partial
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from gpujob import _collector as collector
 from gpujob import errors
@@ -48,6 +47,7 @@ class Lease:
     def __init__(self, transport: Transport, ttl_s: float) -> None:
         self.id = secrets.token_hex(10)
         self.ttl_s = ttl_s
+        self._terms = f"&ttl_s={float(ttl_s)}"
         self.background: Background | None = None  # the latest job that nobody waited for
         self._transport = transport
         self._numbers, self._keys = itertools.count(), itertools.count()
@@ -75,18 +75,19 @@ class Lease:
     def stop(self) -> None:
         self._alarm.put(False)
 
-    def carry(self, submit: Callable[[Json], Reply]) -> Reply:
+    def carry(self, submit: Callable[[str], Reply]) -> Reply:
         """Gives `submit` the query that frees the garbage and puts a job's outputs on the lease."""
+        if not self._garbage:
+            return submit(self._terms)
         while len(self._garbage) > MAX_FREED:
-            self._free(partial(self._change, patience_s=None))
-        terms = {"ttl_s": self.ttl_s}
-        return self._free(lambda query: submit(terms | (query and {"lease": self.id, **query})))
+            self._free(lambda freed: self._change({"free": freed}, None))
+        return self._free(lambda freed: submit(f"{self._terms}&lease={self.id}&free={freed}"))
 
     def sweep(self) -> None:
         """What it cannot delete waits for the next request."""
         with suppress(errors.Error, RuntimeError):
             while self._garbage:
-                self._free(self._change)
+                self._free(lambda freed: self._change({"free": freed}))
 
     def close(self) -> None:
         atexit.unregister(self.close)
@@ -107,10 +108,10 @@ class Lease:
     def _change(self, query: Json, patience_s: float | None = PATIENCE_S) -> None:
         self._transport.request("PATCH", self._path, query=query, patience_s=patience_s)
 
-    def _free(self, send: Callable[[Json], Reply]) -> Reply:
+    def _free(self, send: Callable[[str], Reply]) -> Reply:
         """It stays garbage until the daemon has answered, so no job can overtake the freeing."""
         freed = list(self._garbage.copy())[:MAX_FREED]
-        reply = send({"free": ",".join(map(str, freed))} if freed else {})
+        reply = send(",".join(map(str, freed)))
         self._held.difference_update(freed)
         self._garbage.difference_update(freed)
         return reply
@@ -144,6 +145,7 @@ class Session:
         self.pending: list[weakref.ref[Hold]] = []  # values that the program held, not yet computed
         self.backlog = 0  # since those were last looked over
         self.call_stack: list[int] = []  # at the latest operation, once the backlog is full
+        self.loops: dict[Any, Any] = {}  # the latest that passed its check, by the line that ran it
         weakref.finalize(self, self.lease.stop).atexit = False
 
     def reserve(self) -> "Temporary":

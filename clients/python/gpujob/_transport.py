@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import secrets
 import ssl
 import time
@@ -27,15 +26,11 @@ SPARE_CONNECTIONS = 8
 # A proxy's words for "not now", and among them those for "not so fast".
 PASSING_STATUSES = (429, 502, 503, 504)
 THROTTLING_STATUSES = (429, 503)
-PLAIN_TEXT = re.compile(r"[\w.,-]*", re.ASCII)
 
-
-def query_text(query: Mapping[str, object]) -> str:
-    """Quoting takes as long as recording several operations, and a job's query needs none."""
-    texts = {key: str(value) for key, value in query.items()}
-    if PLAIN_TEXT.fullmatch("".join([*texts, *texts.values()])):
-        return "&".join(map("=".join, texts.items()))
-    return urlencode(texts, safe=",")
+# Asking for the id of the process at each request would take a system call.
+forks: list[None] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: forks.append(None))
 
 
 class Transport:
@@ -52,19 +47,17 @@ class Transport:
         self.connections = connections
         self.upload_bytes = PART_BYTES  # in one request; lowered when a proxy refuses that many
         self._pool, self._prefix = open_pool(url, connections + SPARE_CONNECTIONS, ca_file)
-        # A proxy may need headers of its own, which are the pool's business.
-        self._direct_target = () if self._pool.proxy else f"{self._prefix}/v1/jobs?wait="
         self._direct = open_direct(url, ca_file)
         self._headers = headers
         self._retries = retries
         self._timeout_s = timeout_s
-        self._process = os.getpid()
+        self._forks = len(forks)
         self.is_closed = False
         self._last_success = 0.0
 
     @property
     def is_inherited(self) -> bool:
-        return os.getpid() != self._process
+        return len(forks) != self._forks
 
     def close(self) -> None:
         self.is_closed = True
@@ -81,22 +74,31 @@ class Transport:
         headers: Mapping[str, str] | None = None,
         expect: str | memoryview = replies.NOTHING,
         patience_s: float | None = None,
+        wait_s: float = 0,
+        meanwhile: direct.Meanwhile = None,
     ) -> Any:
         """`expect` is a key that the daemon's reply has, or a buffer to fill with its bytes.
 
         With `patience_s`, a try lasts that long, and is repeated only if a proxy throttles it.
+        `wait_s` is how long the daemon may take on purpose.
         """
         if self.is_inherited:
             raise RuntimeError("a client does not survive a fork: connect again in the child")
         headers = {**self._headers, **(headers or {})}
+        # The caller gives a key only for a job whose path it has written itself. A proxy may need
+        # headers of its own, which are the pool's business.
+        is_direct = "Idempotency-Key" in headers and not self._pool.proxy
         if method == "POST" and "Idempotency-Key" not in headers:
             headers["Idempotency-Key"] = secrets.token_hex(16)
-        target = self._prefix + (f"{path}?{query_text(query)}" if query else path)
-        timeout_s = patience_s or self._timeout_s + float(str((query or {}).get("wait", 0)))
+        target = self._prefix + (f"{path}?{urlencode(query, safe=',')}" if query else path)
+        wait_s = float(str(query.get("wait", 0))) if query else wait_s
+        timeout_s = patience_s or self._timeout_s + wait_s
         failures, may_have_run = 0, False
         while True:
             try:
-                reply = self._try(method, target, body, headers, expect, timeout_s)
+                reply = self._try(
+                    method, target, body, headers, expect, timeout_s, is_direct, meanwhile
+                )
                 self._last_success = time.monotonic()
                 return reply
             except errors.NotFoundError:
@@ -126,13 +128,17 @@ class Transport:
         headers: Mapping[str, str],
         expect: str | memoryview,
         timeout_s: float,
+        is_direct: bool,
+        meanwhile: direct.Meanwhile,
     ) -> Any:
         if self.is_closed:
             raise RuntimeError("the client is closed")
         try:
-            if method == "POST" and target.startswith(self._direct_target):
-                reply = self._direct.post(target, bytes(body or b""), headers, timeout_s)
+            if is_direct:
+                reply = self._direct.post(target, bytes(body or b""), headers, timeout_s, meanwhile)
                 return direct.read(reply, expect, self.url)
+            if meanwhile:
+                meanwhile()
             response = self._pool.urlopen(
                 method,
                 target,
