@@ -4,13 +4,14 @@ import gc
 import itertools
 import random
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from gpujob import _cell, _graph, _job, _recorder, errors
+from gpujob import _cell, _graph, _job, _recorder, _replay, errors
 from support import assert_same, forms
 
 A = np.random.default_rng(1).uniform(1, 2, (64, 64))
@@ -226,6 +227,63 @@ def test_the_log_of_a_loop_that_cannot_be_replayed_stays_short(gpu, monkeypatch)
         y = y + parts
     assert len(_graph.this_thread.log.seen) < 100
     assert_same(y, np.full(8, 201.0))
+
+
+def test_a_loop_left_by_a_closed_client_harms_no_other(gpu, daemon, client, monkeypatch):
+    monkeypatch.setattr(_cell, "MAX_BACKLOG", 200)
+    with gpujob.connect(daemon.address, workspace=client.workspace):
+        kept = [gnp.ones(8)]
+        for _ in range(1400):
+            kept.append(kept[-1] * 1.01 + 1)
+    assert gnp.ones(3).sum() == 3
+
+
+def test_a_loop_does_not_put_off_numpys_settings(gpu):
+    x = gnp.ones(3)
+    with np.printoptions():
+        for _ in range(40):
+            for digits in 2, 8:
+                x += 1
+                gnp.set_printoptions(precision=digits)
+                assert np.get_printoptions()["precision"] == digits
+
+
+def test_a_loop_compares_large_integers_exactly(gpu):
+    large, matches = gnp.full(3, 2**53 + 1, "uint64"), gnp.zeros(3, int)
+    for i in range(61):
+        matches += large == np.int64(2**53 - 60 + i)
+    assert matches.tolist() == [0, 0, 0]
+
+
+def test_a_replay_may_be_ended_in_the_midst_of_a_call(gpu, monkeypatch):
+    def end_it(_):
+        monkeypatch.undo()
+        _graph.this_thread.replay.end()
+        return _replay.UNHELD
+
+    x = gnp.zeros(2)
+    for i in range(100):
+        if i == 80:
+            monkeypatch.setattr(_replay, "getrefcount", end_it)
+        x = x + 1
+    assert x.tolist() == [100, 100]
+
+
+def test_threads_that_share_an_input_keep_their_promises(gpu):
+    def work(_):
+        v, r = w * 0, w * 0
+        for _ in range(1000):
+            v = v + w
+            r += w
+        return (v + r).tolist()
+
+    w, usual = gpu.put(np.ones(2)), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(work, range(8))) == [[2000, 2000]] * 8
+    finally:
+        sys.setswitchinterval(usual)
 
 
 def test_many_short_loops_stay_within_the_daemons_limit(gpu):

@@ -238,7 +238,7 @@ def settle_all(nodes: Sequence[Node]) -> None:
 def catch_up(overwritten: Node, written: Node) -> None:
     """Computes the small values that would keep a large array from being freed."""
     if overwritten.size >= LARGE and (nodes := laggards(overwritten, written)):
-        with suppress(*OWN_FAULTS):
+        with suppress(*OWN_FAULTS, *written.session.excused):
             submission(graph_of(nodes), nodes, {}, lambda: None, nodes).run()
 
 
@@ -253,7 +253,8 @@ def send_ahead(session: Session, most: int) -> None:
     earlier, session.call_stack = session.call_stack, call_stack()
     if session.call_stack >= earlier and session.backlog <= most * OVERRUN:
         return
-    send_now(session)
+    with suppress(*session.excused):
+        send_now(session)
 
 
 def send_now(session: Session) -> None:

@@ -23,8 +23,8 @@ from gpujob._view import View
 
 PERIODS_TRIED = 32
 FOR_EVER = sys.maxsize >> 16
-# Every dtype holds integers up to this as it would hold their floats.
-EXACT = 2**53
+# Every dtype holds integers up to this as it would hold their floats, and no other rounds to one.
+EXACT = 2**53 - 1
 NEVER = 1 << 80  # as a cost
 UNKNOWN = object()
 

@@ -15,7 +15,7 @@ from weakref import ref
 
 import numpy as np
 
-from gpujob import _array, _cell
+from gpujob import _array, _cell, errors
 from gpujob import _collector as collector
 from gpujob._cell import Cell
 from gpujob._evaluate import send_now
@@ -174,7 +174,8 @@ class Replay:
                 result = blank(turn.kind)
                 result._place, result._turn, turn.result = place, turn, result
             self.place, self._next = place + 1, turn.next
-        except (TypeError, ValueError):  # the bound of a slice is an array
+        except (TypeError, ValueError, AttributeError):
+            # The bound of a slice is an array, or another thread has just cleared the turn.
             return MISS
         except BaseException:
             interrupt()  # Ctrl-C may have put its values and its place out of step
@@ -195,7 +196,12 @@ class Replay:
                 self._is_open = False
                 self._end = self.place
             if self._turns[0].replay:
-                self._catch_up(self._end)
+                # The call that ends it may be another client's, so errors wait for a read.
+                self.session.excused = errors.Error, RuntimeError
+                try:
+                    self._catch_up(self._end)
+                finally:
+                    self.session.excused = ()
                 self._arrays, self._promises = {}, []
                 for turn in self._turns:
                     turn.replay = turn.next = turn.result = None
@@ -240,8 +246,9 @@ class Replay:
     def _catch_up(self, end: int) -> None:
         """If it is interrupted, it can be called again."""
         length, start = len(self.steps), self._start
-        promises = [get() for get in self._promises[:]]
-        promises += [turn.result for turn in self._turns if getrefcount(turn.result) > UNHELD]
+        # In this order, since its own thread may move one from a turn to the list meanwhile.
+        promises = [turn.result for turn in self._turns if getrefcount(turn.result) > UNHELD]
+        promises += [get() for get in self._promises[:]]
         live = {x._place: x for x in promises if x is not None and start <= x._place < end}
         del promises
         # The first places of the iterations that must be made call by call.

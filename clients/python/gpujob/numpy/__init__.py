@@ -45,5 +45,5 @@ globals().update({name: getattr(_numpy, name) for name in _SHARED.split()} | _UF
 globals().update({name: _taking_device(globals()[name]) for name in _TAKE_DEVICES.split()})
 _stretchable.update(globals()[name] for name in ("dot", "outer", "sum", "transpose"))
 # `gradient` may give several arrays, so it is replayed by its parts.
-_make_replayable(globals(), but=[*_HOST, "gradient"])
+_make_replayable(globals(), but=[*_HOST, *_SHARED.split(), "gradient"])
 __getattr__ = _refuser(_numpy, "numpy")
