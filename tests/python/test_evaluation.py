@@ -1,6 +1,6 @@
 """How many requests and jobs it takes to get values."""
 
-import re
+import itertools
 
 import gpujob
 import gpujob.numpy as gnp
@@ -75,18 +75,21 @@ def test_one_element_keeps_its_bits(gpu, dtype):
         assert repr(x[i].item()) == repr(value.item()) and x[i].tobytes() == value.tobytes()
 
 
-def test_a_small_tree_is_written_as_a_plan_would_write_it(gpu, monkeypatch):
-    def job():
-        a, b = gpujob.compute(2.5 * x @ x.T + x[1], (x * x).sum())
-        assert a.report is b.report
-        return re.sub(r"gpujob_tmp_\w+", "x", a.report["summary"]["text"])
+def test_a_line_is_planned_again_only_if_it_does_something_else(gpu, monkeypatch):
+    def program(np, a, b, number, order):
+        return np.concatenate([a * number - b, np.full(2, number) + order])[::-1]
 
-    x, graph_of = gpu.put(np.eye(3)), _evaluate.graph_of
-    monkeypatch.setattr(_evaluate, "graph_of", None)
-    short = job()
-    monkeypatch.setattr(_evaluate, "graph_of", graph_of)
-    monkeypatch.setattr(_evaluate, "as_trees", lambda *_: {})
-    assert job() == short
+    plans, plan = [], _evaluate.Plan
+    monkeypatch.setattr(_evaluate, "Plan", lambda *x: plans.append(1) or plan(*x))
+    monkeypatch.setattr(gpu._session.lease, "_numbers", itertools.count(1000))
+    for dtype, number, order in itertools.product("fd", [2, 2.0, 0.0, -0.0], [[1, 2], [2, 1]]):
+        hosts = [np.full(3, i, dtype) for i in (1, 5)]
+        arrays = list(map(gpu.put, hosts))
+        for i, j in (0, 1), (1, 0), (1, 1), (0, 0):
+            result = program(gnp, arrays[i], arrays[j], number, order)
+            assert result.tobytes() == program(np, hosts[i], hosts[j], number, order).tobytes()
+    # Every other one of the 64, and a few when Python optimises the code and so moves its places.
+    assert 32 <= len(plans) <= 36
 
 
 def test_summaries_of_one_array_are_computed_together(gpu, jobs):

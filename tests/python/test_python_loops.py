@@ -304,14 +304,14 @@ def test_an_outer_product_that_a_loop_reads_is_not_stored(gpu):
 @pytest.fixture
 def expressions(monkeypatch):
     """Those of each job that is sent, without the names of arrays."""
-    sent, encode = [], _job.encode
+    sent, start = [], _job.Submission.start
 
-    def spy(job):
-        text = re.sub(r"gpujob_tmp_\w+|_t\d\w*", "x", (body := encode(job)).decode())
+    def spy(job, *arguments, **options):
+        text = re.sub(r"gpujob_tmp_\w+|_t\d\w*", "x", job._body.decode())
         sent.append(re.findall(r'"expr":"(.*?)"', text))
-        return body
+        return start(job, *arguments, **options)
 
-    monkeypatch.setattr(_job, "encode", spy)
+    monkeypatch.setattr(_job.Submission, "start", spy)
     return sent
 
 

@@ -1,7 +1,8 @@
 """Decides when values are computed, and runs the jobs that compute them."""
 
 import functools
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any
@@ -14,14 +15,12 @@ from gpujob import errors
 from gpujob._dtypes import DType, is_float, name_of, on_host, resolve
 from gpujob._graph import (
     LARGE,
-    RECIPES,
     SMALL,
     Graph,
     Node,
     Recipe,
     Shape,
     Steps,
-    Variable,
     call_stack,
     current_loop,
     interrupt,
@@ -31,11 +30,11 @@ from gpujob._graph import (
     walk,
     weight_of,
 )
-from gpujob._job import Background, Result, Submission, job_of
+from gpujob._job import Background, Origins, Result, Submission, encode, job_of
 from gpujob._keeping import MAX_COMPANIONS, companions, laggards, overdue, pending, worth_keeping
-from gpujob._plan import Plan, giving, spelled_out
+from gpujob._plan import Plan, giving, outline
 from gpujob._progress import Progress
-from gpujob._session import MAX_BACKLOG, OVERRUN, Session, Temporary
+from gpujob._session import MAX_BACKLOG, OVERRUN, PREFIX, Session, Temporary
 from gpujob._transfer import upload
 from gpujob._transport import Json
 
@@ -47,9 +46,15 @@ MAX_WANTED = 256
 ELEMENTS_PER_WEIGHT = 6
 # Up to this many elements come back with a reply even if they may never be read.
 TINY = 128
+MAX_RECALLED_NODES = 1000
+MAX_PRECEDENTS = 128
+NAME = re.compile(PREFIX + r"[0-9a-f]+_\d+")
 
 # What one value can fail with, through no fault of those that are computed with it.
 OWN_FAULTS = (ValueError, TypeError, KeyError, MemoryError, errors.OutdatedError)
+
+# The outline, the body with a {} for each name, and the origins of each line's latest job.
+precedents: dict[object, tuple[object, str, Origins]] = {}
 
 
 def check_session(session: Session, nodes: Sequence[Node]) -> None:
@@ -121,6 +126,34 @@ def fetched(data: Any, node: Node) -> Any:
     return np.array(data, widest(node.dtype)).astype(node.dtype).reshape(node.shape)[()]
 
 
+def written(
+    graph: Graph,
+    kept: Iterable[Node],
+    outputs: Mapping[Node, Temporary],
+    wanted: Sequence[Node],
+    options: Mapping[str, object],
+) -> tuple[bytes, Origins]:
+    """A job's body. If the latest from the same line was like it, only the names are new."""
+    names = {temporary.name: i for i, temporary in enumerate(outputs.values())}
+    line, key = (next(reversed(graph)).origin, len(graph)), None
+    if len(graph) <= MAX_RECALLED_NODES and not options:
+        key = [*map(len, names)], outline(graph, names, kept, outputs, wanted)
+        if (latest := precedents.get(line)) and latest[0] == key:
+            return latest[1].format(*names).encode(), latest[2]
+    plan = Plan(graph, kept)
+    plan.write({node: temporary.name for node, temporary in outputs.items()})
+    for node in wanted:
+        plan.add(node, [fetching(plan.expression(node), node.dtype)])
+    body = encode(job_of(plan.steps, options))
+    if key:
+        if len(precedents) > MAX_PRECEDENTS:
+            precedents.clear()
+        text = body.decode().replace("{", "{{").replace("}", "}}")
+        text = NAME.sub(lambda x: f"{{{names[x[0]]}}}" if x[0] in names else x[0], text)
+        precedents[line] = key, text, plan.origins
+    return body, plan.origins
+
+
 def submission(
     graph: Graph,
     roots: Sequence[Node],
@@ -135,10 +168,7 @@ def submission(
     wanted = [node for node in dict.fromkeys(wanted) if 0 < node.size <= SMALL][-MAX_WANTED:]
     kept = dict.fromkeys([*worth_keeping(graph), *roots])
     outputs = {node: Temporary(session) for node in kept if node.shape or node not in wanted}
-    plan = Plan(graph, kept)
-    plan.write({node: temporary.name for node, temporary in outputs.items()})
-    for node in wanted:
-        plan.add(node, [fetching(plan.expression(node), node.dtype)])
+    body, origins = written(graph, kept, outputs, wanted, options)
     for node in graph:
         node.was_fused = True
 
@@ -157,8 +187,7 @@ def submission(
             collector.resume()
         return result()
 
-    origins = {(): roots[-1].origin, **plan.origins}
-    return Submission(session, job_of(plan.steps, options), finish, graph, origins)
+    return Submission(session, body, finish, graph, {(): roots[-1].origin, **origins})
 
 
 def prepare(
@@ -166,15 +195,6 @@ def prepare(
 ) -> Submission[Result]:
     """The job that stores the roots, and does nothing else."""
     return submission(graph_of(roots), roots, options, result)
-
-
-def as_trees(roots: Sequence[Node], inputs: Graph) -> Graph:
-    """Each root as one expression, if all are small trees and no other value is pending."""
-    for reference in roots[0].session.pending:
-        if (hold := reference()) and type(hold.node.source) in RECIPES and hold.node not in roots:
-            return {}
-    texts = [spelled_out(root, inputs) for root in roots]
-    return dict(zip(roots, map(Variable, texts), strict=True)) if all(texts) else {}
 
 
 def compute(roots: Sequence[Node], *, fetch: int = 0, store: bool = False) -> None:
@@ -186,12 +206,7 @@ def compute(roots: Sequence[Node], *, fetch: int = 0, store: bool = False) -> No
         submission(graph, [*extras, *roots], {}, lambda: None, wanted).run()
 
     interrupt()
-    session = roots[0].session
-    inputs: Graph = {}  # which must live until the daemon has the job
-    if not store and (trees := as_trees(roots, inputs)):
-        run(trees, [])
-        return start_afresh(session)
-    graph = graph_of(roots)
+    session, graph = roots[0].session, graph_of(roots)
     if extras := [node for node in companions(graph, roots) if node not in roots]:
         try:
             run(graph_of([*extras, *roots]), extras)

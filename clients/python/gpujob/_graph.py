@@ -101,13 +101,12 @@ class Steps:
 
 @dataclass(frozen=True)
 class Variable:
-    """A name in a loop's program, or an expression that is already written."""
+    """A name in a loop's program."""
 
     name: str
 
 
 Recipe = Formula | Steps
-RECIPES = Formula, Steps
 Source = Recipe | Variable | Temporary | np.generic
 Graph = dict["Node", Source]
 

@@ -193,13 +193,13 @@ class Submission(Generic[Result]):
     def __init__(
         self,
         session: Session,
-        job: Json,
+        job: Json | bytes,
         finish: Callable[[Json], Result],
         inputs: object = None,
         origins: Origins | None = None,
     ) -> None:
         self._session = session
-        self._body = encode(job)
+        self._body = job if isinstance(job, bytes) else encode(job)
         self._headers = {"Idempotency-Key": session.lease.new_key()}
         self._finish = finish
         self._inputs = inputs

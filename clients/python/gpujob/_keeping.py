@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from gpujob._graph import (
     LARGE,
-    RECIPES,
     Formula,
     Graph,
     Kind,
@@ -31,7 +30,11 @@ def pending(session: Session) -> list[Node]:
     """The values that the program holds, and that are not computed yet."""
     nodes, references = [], []
     for reference in session.pending:
-        if (hold := reference()) and type((node := hold.node).source) in RECIPES and not node.loop:
+        if (
+            (hold := reference())
+            and isinstance((node := hold.node).source, Recipe)
+            and not node.loop
+        ):
             nodes.append(node)
             references.append(reference)
     session.pending = references

@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Callable, Mapping
-from itertools import chain, count
+from itertools import chain
 from typing import TypeVar, cast
 
 import numpy as np
 
 from gpujob import errors
 from gpujob._array import Array, node_of, wrap
-from gpujob._dtypes import name_of
 from gpujob._evaluate import adopt, check_outside_loop, settle, settle_all, store
 from gpujob._graph import (
     Formula,
-    Graph,
     Node,
     Recipe,
     Source,
@@ -26,7 +24,7 @@ from gpujob._graph import (
     walk,
 )
 from gpujob._job import Submission, to_json
-from gpujob._plan import Plan, assignment, leaf
+from gpujob._plan import Plan, assignment, outline
 from gpujob._session import Session, Temporary
 from gpujob._transport import Json
 
@@ -97,21 +95,6 @@ def are_alike(first: list[Node], second: list[Node]) -> bool:
     return True
 
 
-def outline(graph: Graph, roots: list[Node]) -> list[object]:
-    """All that a plan depends on, and nothing that would keep an array in memory."""
-    place = dict(zip(graph, count())).__getitem__
-    items: list[object] = [*map(place, roots)]
-    for node, x in graph.items():
-        if type(x) is Formula:
-            items.append((x.template, x.kind, x.size, node.origin, *map(place, x.operands)))
-        elif type(x) is Steps:
-            items.append((x.wording or object(), node.origin, *map(place, x.operands)))
-        else:
-            items.append(leaf(x).text)
-        items += name_of(node.dtype), node.shape
-    return items
-
-
 def run_loop(
     session: Session,
     body: Callable[[State], State],
@@ -176,7 +159,8 @@ def run_loop(
         each.update({node: settle(node) for node in invariants if node in each})
 
     saved = {x.name: names[i] for i, (node, x) in enumerate(earlier.items()) if node in test_graph}
-    key = outline(graph, new), saved
+    numbers: dict[str, int] = {}
+    key = outline(graph, numbers, new), numbers, saved
     if known is None or known[0] != key:
         plan = Plan(graph, new, own=names)
         plan.steps += map(assignment, saved, saved.values())

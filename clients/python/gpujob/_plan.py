@@ -38,8 +38,6 @@ MAX_REPEATED_SIZE = 12
 MANY_USES = 32
 # A value so much smaller than what it reads is stored at once, and lets the larger array go.
 MAX_PINNED_RATIO = 64
-# A tree of so many is within all those limits.
-MAX_TREE_NODES = 11
 
 NOTHING: frozenset[Any] = frozenset()
 # Looking up an enum's member is slow.
@@ -85,26 +83,22 @@ def giving(out: str, elements: NDArray[Any]) -> Json:
     return {**assignment(out, "_given"), "vars": {"_given": operand}}
 
 
-def spelled_out(node: Node, graph: Graph) -> str:
-    """Its expression if it is a small tree, which leaves nothing to plan, and otherwise "".
-
-    Its nodes are added to the graph. No value within it may be held, or be used twice.
-    """
-    source = node.source
-    if type(source) is Temporary:
-        graph[node] = source
-        return source.name
-    if type(source) is not Formula or node.loop or node in graph or len(graph) > MAX_TREE_NODES:
-        return ""
-    if source.kind in (CHECKED, UPDATE) or source.size > 2 or source.template.startswith("roll("):
-        return ""
-    graph[node], texts = source, []
-    for operand in source.operands:
-        is_held = type(operand.source) is not Temporary and operand.is_held
-        if is_held or not (text := spelled_out(operand, graph)):
-            return ""
-        texts.append(text)
-    return source.template.format(*texts)
+def outline(graph: Graph, names: dict[str, int], *groups: Iterable[Node]) -> list[object]:
+    """All that a plan depends on, but for the names of temporaries, which it numbers in `names`."""
+    place = dict(zip(graph, count())).__getitem__
+    items: list[object] = [[*map(place, group)] for group in groups]
+    for node, x in graph.items():
+        if type(x) is Formula:
+            items.append((x.template, x.kind, x.size, node.origin, *map(place, x.operands)))
+        elif type(x) is Temporary:
+            items.append((names.setdefault(x.name, len(names)), len(x.name)))
+        elif type(x) is Steps:
+            wording = object() if x.wording is None else x.wording
+            items.append((wording, node.origin, *map(place, x.operands)))
+        else:
+            items.append(leaf(x).text)
+        items += type(node.dtype), node.shape
+    return items
 
 
 class LoopStep(Json):
