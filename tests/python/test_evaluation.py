@@ -83,13 +83,13 @@ def test_a_line_is_planned_again_only_if_it_does_something_else(gpu, monkeypatch
     monkeypatch.setattr(_evaluate, "Plan", lambda *x: plans.append(1) or plan(*x))
     monkeypatch.setattr(gpu._session.lease, "_numbers", itertools.count(1000))
     for dtype, number, order in itertools.product("fd", [2, 2.0, 0.0, -0.0], [[1, 2], [2, 1]]):
-        hosts = [np.full(3, i, dtype) for i in (1, 5)]
+        hosts = [np.full(3, i, dtype) for i in (1, 5, 7)]
         arrays = list(map(gpu.put, hosts))
-        for i, j in (0, 1), (1, 0), (1, 1), (0, 0):
+        for i, j in (0, 1), (1, 2), (1, 0), (2, 1), (1, 1), (0, 0):
             result = program(gnp, arrays[i], arrays[j], number, order)
             assert result.tobytes() == program(np, hosts[i], hosts[j], number, order).tobytes()
-    # Every other one of the 64, and a few when Python optimises the code and so moves its places.
-    assert 32 <= len(plans) <= 36
+    # Every other one of the 96, and a few when Python optimises the code and so moves its places.
+    assert 48 <= len(plans) <= 52
 
 
 def test_summaries_of_one_array_are_computed_together(gpu, jobs):
