@@ -286,6 +286,20 @@ def test_threads_that_share_an_input_keep_their_promises(gpu):
         sys.setswitchinterval(usual)
 
 
+def test_calls_that_never_repeated_are_not_watched_again_but_a_loop_after_them_is(gpu):
+    straight = "".join(f"a = np.roll(a, {i * i}) + b[{i * i % 61}]\n" for i in range(40))
+    program = compile(straight + "for _ in range(n): a = a + 1", "straight.py", "exec")
+    watched = []
+    for n in 0, 0, 100:
+        results = [{"np": x, "a": x.array(A), "b": x.array(A), "n": n} for x in (gnp, np)]
+        for names in results:
+            exec(program, names)
+        watched.append(len(_graph.this_thread.log.seen))
+        assert_same(*(names["a"] for names in results))
+    assert watched[1] < watched[0] / 3
+    assert max(step["timings"]["runs"] for step in results[0]["a"].report["steps"]) > 50
+
+
 def test_many_short_loops_stay_within_the_daemons_limit(gpu):
     program = "for i in range(70):\n    for j in range(12): b[j, i % 64] += a[i % 64, j]"
     assert_same(run(program, gnp)[1], run(program, np)[1])

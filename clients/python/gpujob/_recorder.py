@@ -24,7 +24,10 @@ LEAST_REPLAYED = 96
 # If so many have not repeated, the next go unwatched.
 MAX_CALLS = 2048
 UNWATCHED_CALLS = 8192
+MAX_FUTILE = 256
 
+# How many calls were watched in vain, by the origin of the first. They are not watched again.
+futile: dict[Origin, int] = {}
 first_places = itertools.count(1 << 48, 1 << 48)
 
 
@@ -37,9 +40,10 @@ class Log:
         self._calls: list[Call] = []
         self._place = next(first_places)  # of the next call
         self._least = self._due = LEAST_CALLS
+        self._is_new = True
 
     def clear(self) -> None:
-        self._calls, self.seen, self._due = [], {}, self._least
+        self._calls, self.seen, self._due, self._is_new = [], {}, self._least, False
 
     def resume(self, replay: Replay) -> None:
         # It may be an inner loop, which will soon begin again.
@@ -52,6 +56,9 @@ class Log:
     def add(
         self, key: Key, arguments: tuple[Any, ...], result: Any, origin: Origin, serial: int
     ) -> None:
+        if self._is_new and not self._calls and origin in futile:
+            self.unwatched, self._is_new = futile[origin], False
+            return None
         made = returned = None
         if isinstance(result, _array.Array) and result._place is None:
             made, result._place, self.seen[self._place] = result, self._place, ref(result)
@@ -67,12 +74,17 @@ class Log:
     def _look(self) -> None:
         calls = self._calls
         self._due = len(calls) + 1 + len(calls) // 4
+        if self._is_new:
+            if len(futile) > MAX_FUTILE:
+                futile.clear()
+            futile[calls[0].origin] = len(calls)
         for length in periods(calls, self._least):
             if period := Period.of(calls, length, self._least, self._place, self.seen):
                 if period.phase:
                     self._due = len(calls) + period.phase
                 elif replay := Replay.of(period, self.seen):
                     this_thread.replay = replay
+                    futile.pop(calls[0].origin, None)
                     return self.clear()
                 break
         if len(calls) > MAX_CALLS:
