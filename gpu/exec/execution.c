@@ -251,7 +251,8 @@ bool execution_is_waiting(const struct execution *execution)
 bool execution_poll(struct execution *execution, double *busy_ms, struct error *error)
 {
     struct cursor *cursor = &execution->cursor;
-    if (next_delegation(execution)) {
+    /* A burst of rounds may have ended at the start of its loop, with carries yet to trade. */
+    if (next_delegation(execution) && !execution->awaits_landing) {
         execution->last_delegation = next_delegation(execution);
         double chunks = execution->bursts[cursor->region->index].chunks;
         int64_t iterations = 0;

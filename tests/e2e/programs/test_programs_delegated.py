@@ -119,6 +119,21 @@ def test_inner_loops_go_to_the_runner_each_time(lab, size, has_more):
     assert reply["iterations_run"] == 3
 
 
+@pytest.mark.parametrize("period", [40, 41])
+def test_a_loop_of_launches_follows_one_that_the_device_tests(lab, period):
+    upload(lab, {name: np.zeros(1000, "int32") for name in "ab"})
+    first = loop("a = roll(a, 1) + 1", until=f"a[0] % {period} == 0")
+    run(lab, program(first, loop(mix("a", {"inout": "b"}, 1000, 0), iterations=8), iterations=2))
+    assert lab.values("b") == [8 * (period + 2 * period)] * 1000
+
+
+def test_an_alarm_in_an_inner_loop_changes_nothing(lab):
+    lab.upload("n", np.zeros(1, "int32"))
+    inner = loop(counter(), "_y = take(arange(50), n)", "n = n + int32(_y * 0)", iterations=20)
+    lab.post(program(inner, iterations=5)).error("shape_mismatch")
+    assert_holds(lab, {"n": np.zeros(1, "int32")})
+
+
 def test_a_fault_in_an_inner_loop_changes_nothing(lab):
     lab.upload("n", np.zeros(1, "int32"))
     inner = loop(counter(), step("fail_at", {"inout": "n"}, "iteration", 2, 0), iterations=20)
