@@ -249,3 +249,9 @@ def test_a_stencil_in_place_is_one_job(gpu, jobs):
             a.T[0] = 0
     assert_same(u, expected)
     assert len(jobs()) == 1
+
+
+def test_a_computed_integer_wraps_around_in_a_narrower_array(gpu):
+    a = gnp.zeros(1, "int16")
+    a[0] = gnp.full(3, 50000).sum()
+    assert a.tolist() == [150000 % 2**16]
