@@ -92,6 +92,20 @@ def test_a_line_is_planned_again_only_if_it_does_something_else(gpu, monkeypatch
     assert 48 <= len(plans) <= 52
 
 
+def test_the_same_line_in_another_file_is_named_in_its_error(gpu, monkeypatch):
+    monkeypatch.setattr(gpu._session.lease, "_numbers", itertools.count(1000))
+    names = {"x": gpu.put([1, 2]), "rows": gpu.put([2])}
+    for file in "first", "second":
+        with pytest.raises(errors.ShapeMismatchError, match=f"{file}:1"):
+            eval(compile("x[rows].item()", file, "eval"), names)
+
+
+def test_a_line_tells_apart_numbers_that_print_alike(gpu):
+    with np.printoptions(legacy="1.13"):
+        for number in np.float32([1000.00006, 1000.0001]):
+            assert_same(gnp.full(2, number), np.full(2, number))
+
+
 def test_summaries_of_one_array_are_computed_together(gpu, jobs):
     x, other = gpu.put(VALUES), gpu.put(VALUES).sum()
     low, high, sums = x.min(), x.max(), x.reshape(2, -1).sum(1)

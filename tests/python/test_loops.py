@@ -2,11 +2,13 @@ import functools
 import itertools
 from collections import namedtuple
 
+import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
 from gpujob import errors
-from support import assert_same
+from harness.daemon import eventually
+from support import Flaky, assert_same, serving
 
 
 def test_a_loop_stops_when_it_has_converged(gpu, jobs):
@@ -119,6 +121,40 @@ def test_a_line_that_runs_loops_again_checks_each_and_follows_its_changes(gpu, j
     with pytest.raises(RuntimeError, match="second time"):
         run(lambda w: gnp.sin(w) + next(steps), result, 10**9)
     assert jobs()[0]["status"] == "cancelled"
+
+
+@pytest.mark.parametrize("fault", [None, OSError, errors.UnavailableError, SystemExit])
+def test_a_loop_that_fails_its_check_late_is_cancelled_and_changes_nothing(gpu, jobs, fault):
+    def body(w):
+        if (call := next(calls)) == 3 and fault:
+            raise fault("of the body")
+        w += rng.normal() if call > 1 else 1
+        return gnp.sin(w)
+
+    def run(iterations):
+        return gpu.loop(body, x, iterations=iterations, timeout_ms=5000)
+
+    calls, rng, x = itertools.count(), np.random.default_rng(1), gpu.put(np.zeros(2))
+    run(1)
+    with pytest.raises(fault or RuntimeError, match="of the body" if fault else "second time"):
+        run(10**9)
+    eventually(lambda: jobs()[0]["status"] == "cancelled", "the loop is cancelled")
+    assert_same(x + 0, np.zeros(2))
+
+
+def test_a_loop_that_fails_its_check_is_cancelled_over_a_bad_connection(daemon, client, jobs):
+    def run(step, iterations):
+        gpu.loop(lambda w: gnp.sin(w) + step(), x, iterations=iterations, timeout_ms=5000)
+
+    with (
+        serving(Flaky, target=daemon.address, seen=set()) as proxy,
+        gpujob.connect(proxy.url + "/behind/proxy/", workspace=client.workspace) as gpu,
+    ):
+        x = gpu.put(np.zeros(2))
+        run(lambda: 1, 1)
+        with pytest.raises(RuntimeError, match="second time"):
+            run(itertools.count().__next__, 10**9)
+        eventually(lambda: jobs()[0]["status"] == "cancelled", "the loop is cancelled")
 
 
 def test_a_body_may_upload_and_make_constants(gpu):

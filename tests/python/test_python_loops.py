@@ -38,6 +38,8 @@ LOOPS = """
     for i in range(60): m = a > b; a[m] = a[m] / 2 + i; b[~m] = i; np.add(b, 1, out=b)
     for i in range(60): c = a.copy(); c[1:] = a[:-1] + len(c) + c.shape[1]; a = c
     for _ in range(60): p, q = np.gradient(a); a = a + (p - q) / 64
+    for _ in range(60): p, q = np.divmod(a * 7, 3); a = p / 4 + q
+    for i in range(64): c = (a if i == 0 else c).astype('int16'); c[i, 0] = a[i].argmax()
     for _ in range(60): c = np.where(a > 1.5, np.nan, a); b += c != c
     for row in a: row -= row.min()
     for i in range(63): a[i, : i + 1] += b[: i + 1, i] * 2; b[i:, i] = i
@@ -156,6 +158,29 @@ def test_an_iteration_that_is_wrong_raises_at_once(gpu, program):
         results.append((names["i"], names["a"]))
     assert results[0][0] == results[1][0]
     assert_same(results[0][1], results[1][1])
+
+
+@pytest.mark.parametrize(
+    "statement", ["a[1:n] += 1", "a[0, n::2] += 1", "a[:n] = 0", "a[::n, :] = b[0]", "a[i, :n] = i"]
+)
+def test_a_bound_that_turns_into_a_float_raises_at_once(gpu, statement):
+    results = []
+    for module in gnp, np:
+        names = {"a": module.array(A), "b": module.array(A.T)}
+        with pytest.raises(TypeError, match="slice indices"):
+            exec(f"for i, n in enumerate([4] * 60 + [4.0]): {statement}", names)
+        results.append(names["a"])
+    assert_same(*results)
+
+
+@pytest.mark.parametrize(
+    "statement", ["p, q = np.split(a, 2); p += q", "p, q = np.meshgrid(a[0], a[1]); a = p - q / 2"]
+)
+def test_a_loop_whose_calls_give_several_arrays_leaves_no_log(gpu, statement):
+    program = f"for _ in range(60): {statement}; a /= 2"
+    result = run(program, gnp)[0]
+    assert len(_graph.this_thread.log.seen) < 10
+    assert_same(result, run(program, np)[0])
 
 
 def test_the_iterations_of_a_loop_are_not_recorded(gpu):
@@ -391,3 +416,16 @@ def test_an_error_in_a_loop_names_its_line(gpu):
     exec(compile(program, "program.py", "exec"), names)
     with pytest.raises(errors.ShapeMismatchError, match=r"\]\.steps\[.*program\.py:3"):
         names["total"].item()
+
+
+@pytest.mark.parametrize("step", ["total += x[rows]", "x[rows] = total", "total += x.take(rows)"])
+@pytest.mark.parametrize(
+    "form", ["for _ in range(60): {0}\nfor _ in range(60): {0}", "for _ in range(60):\n {0}\n {0}"]
+)
+def test_an_error_names_the_later_of_two_lines_that_are_alike(gpu, form, step):
+    program = form.format(f"{step}; rows += 1")
+    names = {"x": gpu.put(np.ones(119)), "rows": gpu.put([0]), "total": gpu.put([0.0])}
+    exec(compile(program, "program.py", "exec"), names)
+    line = len(program.splitlines())
+    with pytest.raises(errors.ShapeMismatchError, match=rf"program\.py:{line}\)"):
+        gpujob.compute(names["total"], names["x"])

@@ -63,6 +63,13 @@ def test_lost_replies_repeat_nothing(daemon, client, jobs, monkeypatch):
         del gpu.arrays["count"]
 
 
+def test_times_may_be_numpys_numbers(daemon, client):
+    times = {"timeout_s": np.float32(60), "temporary_ttl_s": np.float32(60)}
+    with gpujob.connect(daemon.address, workspace=client.workspace, **times) as gpu:
+        assert gpu.put([1, 2]).sum() == 3
+        eventually(lambda: not client.temporaries(), "the lease's thread frees the upload")
+
+
 def test_a_full_queue_is_waited_out(launcher):
     daemon = launcher.start(queue_limit=1)
     with gpujob.connect(daemon.address) as gpu, gpujob.connect(daemon.address, retries=0) as hasty:

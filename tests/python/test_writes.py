@@ -9,7 +9,7 @@ import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from support import assert_same
+from support import assert_same, forms
 
 A = np.arange(1.0, 25).reshape(4, 6)
 
@@ -251,7 +251,43 @@ def test_a_stencil_in_place_is_one_job(gpu, jobs):
     assert len(jobs()) == 1
 
 
-def test_a_computed_integer_wraps_around_in_a_narrower_array(gpu):
-    a = gnp.zeros(1, "int16")
-    a[0] = gnp.full(3, 50000).sum()
-    assert a.tolist() == [150000 % 2**16]
+ASSIGNMENTS = """
+    a[0] = v
+    a[...] = v
+    a.fill(v)
+    a[:2] = [v, 1]
+    a[[0]] = [v]
+    a[[0]] = v
+    a[a == 0] = v
+    a[0] = v[...]
+    np.copyto(a, v, "unsafe")
+    np.fill_diagonal(a[None], v)
+    np.add(v, a[1], out=a[0, ...], casting="unsafe")
+    a[:] = np.full(3, v, a.dtype)
+"""
+
+
+@pytest.mark.parametrize("statement", forms(ASSIGNMENTS))
+def test_a_scalar_that_does_not_fit_raises_where_it_does_in_numpy(gpu, statement):
+    def outcome(module, dtype, value):
+        names = {"np": module, "a": module.zeros(3, dtype), "v": value}
+        try:
+            exec(statement, names)
+            return names["a"].tolist()
+        except OverflowError:
+            return None
+
+    cases = [("i2", np.int64(x)) for x in (32767, 32768, -32768, -32769)]
+    cases += [("u2", np.int64(-1)), ("i8", np.uint64(2**63)), ("i2", np.float64(-32768.5))]
+    for dtype, scalar in cases:
+        for value in scalar, gpu.put([scalar]).max():
+            assert outcome(gnp, dtype, value) == outcome(np, dtype, scalar), (dtype, value)
+
+
+@pytest.mark.parametrize("step", [1000, 1000.0, np.nan])
+def test_a_scalar_that_outgrows_its_array_in_a_loop_names_its_line(gpu, step):
+    program = "for i in range(60):\n    total = total + step\n    a[i] = total"
+    names = {"a": gnp.zeros(60, "int16"), "total": gpu.put(0), "step": step}
+    exec(compile(program, "program.py", "exec"), names)
+    with pytest.raises(OverflowError, match=r"out of bounds.*program\.py:3"):
+        names["a"].tolist()

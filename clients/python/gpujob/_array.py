@@ -74,6 +74,24 @@ def node_of(session: Session, value: Any) -> Node:
     return take_in(session, host) if host.ndim else operations.constant(session, host.flat[0])
 
 
+def assigned(session: Session, value: Any, dtype: DType) -> Any:
+    """What to write to an array of that dtype. Scalars are checked, and arrays wrap around."""
+    if isinstance(value, Array):
+        is_scalar = value._is_scalar
+        return wrap(operations.fitted(node_of(session, value), dtype)) if is_scalar else value
+    if holds(value, Array):
+        return [assigned(session, item, dtype) for item in value]
+    if isinstance(value, np.generic) and dtype.kind == "i":
+        return np.array([value], dtype)[0]  # without the list, it would wrap
+    return on_host(value, dtype)
+
+
+def unchecked(value: Any) -> Any:
+    """A scalar as a 0-d array, for where NumPy lets it wrap around."""
+    is_scalar = value._is_scalar if isinstance(value, Array) else isinstance(value, np.generic)
+    return value[...] if is_scalar else value
+
+
 def operand_of(session: Session, value: ArrayLike) -> Operand:
     """Python's numbers stay as they are, and adapt. np.float64 is a float, but keeps its dtype."""
     if type(value) is np.ndarray and not value.ndim:
@@ -123,7 +141,7 @@ def deliver(result: "Array", out: Any, casting: str = "same_kind") -> Any:
             f"a result of shape {result.shape} cannot update an array of shape {out.shape}"
         )
     operations.check_cast(result.dtype, out.dtype, casting)
-    out[...] = result
+    out[...] = unchecked(result)
     return out
 
 
@@ -448,7 +466,10 @@ class Array:
         if view and type(value) is Array and value._cell.session is cell.session:
             # `x[1:] += 1` ends by assigning the slice to itself.
             if not (value._cell is cell and value._view.is_same_as(view)):
-                cell.write(view, value._cell.read(value._view, value._reader))
+                node = value._cell.read(value._view, value._reader)
+                if value._is_scalar and node.dtype is not cell.dtype:
+                    node = operations.fitted(node, cell.dtype)
+                cell.write(view, node)
             return
         is_masked = not view and isinstance(value, Array) and self._is_covered_by(index)
         if is_masked and (whole := cast(Array, value)._spread(index._node)) is not None:
@@ -456,9 +477,9 @@ class Array:
                 self[:] = np.where(index, whole.astype(self.dtype), self)
             return
         items = [] if view else parse(self, index, is_read=False)
-        if not holds(value, Array):
-            value = on_host(value, self.dtype)
-        if any(map(is_picker, items)):
+        has_pickers = any(map(is_picker, items))
+        value = assigned(cell.session, unchecked(value) if has_pickers else value, self.dtype)
+        if has_pickers:
             return Selection(cell, self._view, items).write(node_of(cell.session, value))
         view = view or self._view.subscript(items)
         if not (isinstance(value, Array) and value._cell is cell and value._view.is_same_as(view)):

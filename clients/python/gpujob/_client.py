@@ -73,10 +73,9 @@ def connect(
         headers["X-Workspace"] = workspace
     url = url or os.environ.get("GPUJOB_URL") or DEFAULT_URL
     trusted = os.fspath(ca_file or os.environ.get("GPUJOB_CA_FILE", "")) or None
-    transport = Transport(url, headers, trusted, connections, retries, timeout_s)
-    return Client(
-        Session(transport, temporary_ttl_s, is_watched() if progress is None else progress)
-    )
+    transport = Transport(url, headers, trusted, connections, retries, float(timeout_s))
+    shows_progress = is_watched() if progress is None else progress
+    return Client(Session(transport, float(temporary_ttl_s), shows_progress))
 
 
 def spell(session: Session, value: Any, inputs: list[Temporary]) -> object:

@@ -26,13 +26,14 @@ from gpujob._graph import (
     interrupt,
     is_pick,
     operands_of,
+    this_thread,
     total_weight,
     walk,
     weight_of,
 )
 from gpujob._job import Background, Origins, Result, Submission, encode, job_of
 from gpujob._keeping import MAX_COMPANIONS, companions, laggards, overdue, pending, worth_keeping
-from gpujob._plan import Plan, giving, outline
+from gpujob._plan import CHECKED, Plan, giving, outline
 from gpujob._progress import Progress
 from gpujob._session import MAX_BACKLOG, OVERRUN, PREFIX, Session, Temporary
 from gpujob._transfer import upload
@@ -81,6 +82,8 @@ def derive(dtype: DType, shape: Shape, recipe: Recipe) -> Node:
             if loop not in (None, operand.loop):
                 raise RuntimeError("these arrays vary in different loops")
             loop = operand.loop
+    if isinstance(recipe, Steps) or recipe.kind is CHECKED:
+        this_thread.fallible = this_thread.origin
     return Node(session, dtype, shape, recipe, loop)
 
 

@@ -31,8 +31,14 @@ if TYPE_CHECKING:
     from gpujob._replay import Replay
 
 Shape = tuple[int, ...]
-# A place in the user's program: its line is worked out only if there is an error.
-Origin = tuple[CodeType, int]
+# A place in the user's program: its line is worked out only if there is an error. It has the file,
+# since the same code in two files is equal.
+Origin = tuple[CodeType, int, str]
+
+
+class Narrowing(Origin):
+    """That of a `take` whose index is out of range if a scalar does not fit its new dtype."""
+
 
 # The loop whose body this thread is recording, if any.
 current_loop: ContextVar[object | None] = ContextVar("current_loop", default=None)
@@ -55,6 +61,7 @@ class ThisThread(threading.local):
     log: "Log | None" = None
     replay: "Replay | None" = None
     origin: Origin | None = None  # of the call that it is in
+    fallible: Origin | None = None  # of the latest call whose work bad data can fail
 
 
 this_thread = ThisThread()
@@ -118,7 +125,7 @@ def caller(own_frames: int = 1) -> Origin:
     frame: FrameType = sys._getframe(1 + own_frames)
     while (code := frame.f_code).co_filename.startswith(LIBRARIES) and (outer := frame.f_back):
         frame = outer
-    return code, frame.f_lasti
+    return code, frame.f_lasti, code.co_filename
 
 
 def call_stack() -> list[int]:
@@ -133,9 +140,9 @@ def call_stack() -> list[int]:
 
 
 def line_of(origin: Origin) -> str:
-    code, offset = origin
+    code, offset, file = origin
     line = next(line for start, end, line in code.co_lines() if start <= offset < end)
-    return f"{code.co_filename}:{line}"
+    return f"{file}:{line}"
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -17,7 +17,7 @@ from gpujob import _progress as progress
 from gpujob import errors
 from gpujob._direct import Meanwhile
 from gpujob._dtypes import check_unmasked
-from gpujob._graph import Origin, caller, line_of
+from gpujob._graph import Narrowing, Origin, caller, line_of
 from gpujob._session import PATIENCE_S, Session
 from gpujob._transport import Json
 
@@ -61,6 +61,10 @@ def located(error: errors.Error, origins: Origins) -> errors.Error:
     """Adds the line that recorded the operation, which a late error's traceback does not show."""
     place = tuple(map(int, re.findall(r"steps\[(\d+)\]", error.field or "")))
     origin = origins.get(place) or origins.get(place[:1]) or origins.get(())
+    if type(origin) is Narrowing and type(error) is errors.ShapeMismatchError:
+        details = {"field": error.field, "report": error.report}
+        error = errors.OutOfRangeError("a scalar is out of bounds for the array's dtype")
+        vars(error).update(details)
     if origin and (error.report or error.field or isinstance(error, MemoryError)):
         error.args = (f"{error} (recorded at {line_of(origin)})",)
     return error
@@ -187,6 +191,10 @@ class Job(Generic[Result]):
             self._report = report
 
 
+class AbandonedError(Exception):
+    """Leaves a request without waiting for its reply."""
+
+
 class Submission(Generic[Result]):
     """A job that is ready to send. `inputs` is whatever must live until the daemon has it."""
 
@@ -223,8 +231,7 @@ class Submission(Generic[Result]):
         try:
             report = self._session.lease.carry(send)
         except errors.Error as error:
-            located(error, self._origins)
-            raise
+            raise located(error, self._origins) from error.__cause__
         return Job(self._session, report, self._finish, self._origins)
 
     def submit(self) -> Job[Result]:
@@ -242,26 +249,26 @@ class Submission(Generic[Result]):
 
     def run_checking(self, check: Callable[[], None]) -> Result:
         """Makes the check while the daemon works. If that raises, the job is cancelled."""
-        faults: list[Exception] = []
+        faults: list[BaseException] = []
 
         @cache
         def meanwhile() -> None:
             try:
                 check()
-            except Exception as error:
+            except BaseException as error:
+                # The transport would take some errors for its own, and try again.
                 faults.append(error)
-                self.cancel()
+                raise AbandonedError from None
 
-        try:
+        with suppress(AbandonedError):
             return self.run(meanwhile)
-        finally:
-            if faults:
-                raise faults.pop() from None
+        self.cancel(PATIENCE_S if isinstance(faults[0], KeyboardInterrupt) else None)
+        raise faults.pop()
 
-    def cancel(self) -> None:
+    def cancel(self, patience_s: float | None = PATIENCE_S) -> None:
         # The job's id may not have come yet, but its key finds it.
         with suppress(errors.Error):
-            self.start(patience_s=PATIENCE_S).cancel()
+            self.start(patience_s=patience_s).cancel()
 
 
 class Background:

@@ -46,9 +46,9 @@ def describe(values: Iterable[Any], key: list[Any], seen: Seen | None) -> None:
                 seen[value._place] = ref(value)
             key += ARRAY, value._place
         elif kind is tuple and INDICES.issuperset(kinds := tuple(map(type, value))):
-            key += kinds, value if seen is None else checked(value)
+            key += kinds, checked(value)
         elif kind is slice:
-            key += kind, value if seen is None else checked((value,))[0]
+            key += kind, checked((value,))[0]
         elif (kind is tuple or kind is list) and len(value) <= MAX_ITEMS:
             key += kind, len(value)
             describe(value, key, seen)
@@ -66,7 +66,6 @@ def describe(values: Iterable[Any], key: list[Any], seen: Seen | None) -> None:
 
 
 def checked(items: tuple[Any, ...]) -> tuple[Any, ...]:
-    """A replay need not check, since it takes only slices that equal one that has been."""
     for item in items:
         if type(item) is slice:
             for bound in item.start, item.stop, item.step:

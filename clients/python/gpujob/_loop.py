@@ -9,7 +9,7 @@ import numpy as np
 
 from gpujob import errors
 from gpujob._array import Array, node_of, wrap
-from gpujob._evaluate import adopt, check_outside_loop, settle, settle_all, store
+from gpujob._evaluate import MAX_PRECEDENTS, adopt, check_outside_loop, settle, settle_all, store
 from gpujob._graph import (
     Formula,
     Node,
@@ -165,6 +165,8 @@ def run_loop(
         plan = Plan(graph, new, own=names)
         plan.steps += map(assignment, saved, saved.values())
         plan.write_iteration(dict(zip(names, new, strict=True)))
+        if len(session.loops) > MAX_PRECEDENTS:
+            session.loops.clear()
         known = session.loops[origin] = key, plan.steps, plan.origins
     plan = Plan(test_graph, test, "_test")
     plan.steps, plan.origins = list(known[1]), dict(known[2])

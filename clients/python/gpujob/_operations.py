@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gpujob import errors
 from gpujob._dtypes import DType, Number, infer, is_float, literal, name_of, resolve
 from gpujob._evaluate import derive
-from gpujob._graph import Formula, Kind, Node, Shape, Steps, warn
+from gpujob._graph import Formula, Kind, Narrowing, Node, Shape, Steps, warn
 from gpujob._plan import assignment
 from gpujob._session import Session
 from gpujob._transport import Json
@@ -93,7 +93,7 @@ def create(session: Session, dtype: DType, shape: Shape, /, **step: object) -> N
 
 
 def full(session: Session, shape: Shape, value: np.generic) -> Node:
-    return create(session, resolve(value.dtype), shape, op="fill", shape=shape, value=value)
+    return create(session, resolve(value.dtype), shape, op="fill", shape=shape, value=value.item())
 
 
 def iota(session: Session, count: int) -> Node:
@@ -156,6 +156,17 @@ def cast(a: Node, dtype: DType) -> Node:
         warn(message, np.exceptions.ComplexWarning)
         return cast(elementwise(np.real, a), dtype)
     return derive(dtype, a.shape, Formula([a], name_of(dtype) + "({})"))
+
+
+def fitted(a: Node, dtype: DType) -> Node:
+    """For a scalar that is assigned. NumPy refuses one that a signed integer cannot hold."""
+    if dtype.kind != "i" or a.dtype.kind == "c" or np.can_cast(a.dtype, dtype):
+        return a
+    narrow, whole = cast(a, dtype), elementwise(np.trunc, a) if is_float(a.dtype) else a
+    index = cast(elementwise(np.not_equal, narrow, whole), np.dtype("int64"))
+    node = take(subscript(narrow, None), index, 0)
+    node.origin = Narrowing(node.origin)
+    return node
 
 
 def from_parts(real: Node, imaginary: Node) -> Node:

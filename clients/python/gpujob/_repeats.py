@@ -16,7 +16,7 @@ import numpy as np
 
 from gpujob import _array
 from gpujob._dtypes import DType, name_of
-from gpujob._graph import Origin, Shape
+from gpujob._graph import LARGE, Origin, Shape, this_thread
 from gpujob._keys import ARRAY, KEYWORDS, SETTING, Key, Seen, arguments_of
 from gpujob._subscripts import difference, following, moved, reach
 from gpujob._view import View
@@ -39,6 +39,7 @@ class Call:
 
     __slots__ = (
         "bytes",
+        "can_fail",
         "key",
         "origin",
         "outline",
@@ -55,16 +56,18 @@ class Call:
         self.key, self.origin, self.serial = key, origin, serial
         self.returned = returned  # which of its arguments
         self.session = self.view = self.shape = None
-        self.bytes = 0
+        self.bytes, self.can_fail = 0, this_thread.fallible is origin
         looks: tuple[Any, ...] = None, None
         if type(made) is _array.Array:
             cell, view = made._cell, made._view
             self.session, self.view, self.shape = cell.session, view, view.shape
             self.bytes = cell.layout.hollow.size * cell.dtype.itemsize
+            self.can_fail |= view.hollow.size >= LARGE  # for lack of memory
             looks = type(made), cell.dtype, len(view.shape), made._is_scalar
         elif made is not None:
             self.session, looks = made._session, (type(made), made.dtype)
-        self.outline = *looks, key[0], returned, len(key)
+        # A job's error names a line, so a call that can fail is like no other line's.
+        self.outline = *looks, key[0], returned, len(key), self.can_fail and origin
 
     @property
     def dtype(self) -> Any:

@@ -19,7 +19,7 @@ from gpujob import _array, _cell, errors
 from gpujob import _collector as collector
 from gpujob._cell import Cell
 from gpujob._evaluate import send_now
-from gpujob._graph import current_loop, interrupt, this_thread
+from gpujob._graph import caller, current_loop, interrupt, this_thread
 from gpujob._keys import ARRAY, Seen, arguments_of
 from gpujob._ragged import NoLoopError
 from gpujob._repeats import Period, Step
@@ -31,6 +31,8 @@ MISS, NEEDS_KEY = object(), object()
 ABSENT = object()  # as an argument
 # The references to an attribute's value that nothing else holds, as `getrefcount` counts them.
 UNHELD = 2
+# 4.0 equals 4, and slicing this is the quickest way to refuse it as a bound.
+NOTHING = ()
 FLOATS = float, np.float64, np.float32
 LEAST_ITERATIONS = 3
 # Each job that is sent ahead has so many times the calls of the last, up to a limit.
@@ -65,13 +67,14 @@ class Turn:
     """
 
     __slots__ = (
-        "dtype", "first", "function", "kind", "kinds", "next", "replay", "result", "returned",
-        "second", "shape", "third", "type", "values",
+        "dtype", "first", "function", "is_index", "kind", "next", "origin", "replay", "result",
+        "returned", "second", "shape", "third", "type", "values",
     )  # fmt: skip
 
     def __init__(self, step: Step, replay: "Replay") -> None:
         self.kind, self.dtype, self.shape = step.kind, step.dtype, step.shape
         self.returned = step.returned
+        self.origin = step.call.can_fail and step.call.origin
         self.replay: Replay | None = replay
         self.next: Any = None
         self.result: Any = None
@@ -83,20 +86,19 @@ class Turn:
         self.function, self.second = key[0], None
         self.first: Any = sources.get(2)
         self.third: Any = sources.get(6) if len(kinds) > 2 else absent
-        self.type, self.kinds, self.values = tuple, None, step.columns[4 % len(key)]
+        self.type, self.is_index, self.values = tuple, False, step.columns[4 % len(key)]
         if len(kinds) < 2 or kinds[1] is ARRAY:
             self.second = sources.get(4) if kinds[1:] else absent
             is_plain = self.second is not None
         elif type(key[4]) is tuple and type(kinds[1]) is tuple:
-            # Of the items of an index, only an integer equals things of other types.
-            is_plain, self.kinds = True, kinds[1] if int in kinds[1] else None
+            is_plain = self.is_index = True
         else:
             self.type = kinds[1]
             # Zeros equal each other, and NaN does not equal itself.
             is_plain = self.type in (int, slice) or (self.type in FLOATS and abs(key[4]) > 0)
         if not (is_plain and self.first and self.third and len(kinds) <= 3):
             self.function, self.second, self.third = None, None, absent
-            self.type, self.kinds, self.values = tuple, None, zip(*step.columns, strict=False)
+            self.type, self.is_index, self.values = tuple, False, zip(*step.columns, strict=False)
 
 
 @dataclass(slots=True)
@@ -152,16 +154,22 @@ class Replay:
             return MISS if turn.function else NEEDS_KEY
         if (function and turn.first.result is not first) or turn.third.result is not third:
             return MISS
+        if turn.origin and turn.origin != caller(2):
+            return MISS
         try:
             if turn.second:
                 if turn.second.result is not second:
                     return MISS
-            elif (
-                type(second) is not turn.type
-                or (turn.kinds and turn.kinds != tuple(map(type, second)))
-                or next(turn.values) != second
-            ):
+            elif (kind := type(second)) is not turn.type or next(turn.values) != second:
                 return MISS
+            elif kind is slice:
+                NOTHING[second]
+            elif turn.is_index:
+                for item in second:
+                    if (kind := type(item)) is slice:
+                        NOTHING[item]
+                    elif kind is not int and item is not None and item is not ...:
+                        return MISS
             if turn.kind is None:
                 arguments = (first, second, third) if function else first
                 result = None if turn.returned is None else arguments[turn.returned]
@@ -175,7 +183,7 @@ class Replay:
                 result._place, result._turn, turn.result = place, turn, result
             self.place, self._next = place + 1, turn.next
         except (TypeError, ValueError, AttributeError):
-            # The bound of a slice is an array, or another thread has just cleared the turn.
+            # The bound of a slice is no integer, or another thread has just cleared the turn.
             return MISS
         except BaseException:
             interrupt()  # Ctrl-C may have put its values and its place out of step

@@ -47,7 +47,7 @@ class Lease:
     def __init__(self, transport: Transport, ttl_s: float) -> None:
         self.id = secrets.token_hex(10)
         self.ttl_s = ttl_s
-        self._terms = f"&ttl_s={float(ttl_s)}"
+        self._terms = f"&ttl_s={ttl_s}"
         self.background: Background | None = None  # the latest job that nobody waited for
         self._transport = transport
         self._numbers, self._keys = itertools.count(), itertools.count()

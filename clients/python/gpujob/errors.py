@@ -45,6 +45,10 @@ class LinAlgError(InvalidDataError, np.linalg.LinAlgError):
     """A matrix cannot be factorised. It is NumPy's error of that name too."""
 
 
+class OutOfRangeError(InvalidDataError, OverflowError):
+    """A computed scalar does not fit the array of integers that it was assigned to."""
+
+
 class InvalidExpressionError(Error, ValueError):
     """An expression has bad syntax or an unknown function, or is too long."""
 

@@ -44,6 +44,6 @@ ndarray = _Array
 globals().update({name: getattr(_numpy, name) for name in _SHARED.split()} | _UFUNCS | _FUNCTIONS)
 globals().update({name: _taking_device(globals()[name]) for name in _TAKE_DEVICES.split()})
 _stretchable.update(globals()[name] for name in ("dot", "outer", "sum", "transpose"))
-# `gradient` may give several arrays, so it is replayed by its parts.
-_make_replayable(globals(), but=[*_HOST, *_SHARED.split(), "gradient"])
+# The last two give several arrays, so they are replayed by their parts.
+_make_replayable(globals(), but=[*_HOST, *_SHARED.split(), "divmod", "gradient"])
 __getattr__ = _refuser(_numpy, "numpy")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from gpujob import _operations as operations
-from gpujob._array import Array, new_array, node_of, order_of, view_of
+from gpujob._array import Array, new_array, node_of, order_of, unchecked, view_of
 from gpujob._cell import Component
 from gpujob._client import Client
 from gpujob._dtypes import holds, is_float, on_host, resolve
@@ -108,7 +108,7 @@ def filled(session: Session, shape: Axes, value: Any, dtype: Any, order: Any, li
         operations.full(session, extents, number), axes_in(order, len(extents), like)
     )
     if not is_number:
-        result[...] = value
+        result[...] = unchecked(value)
     return result
 
 

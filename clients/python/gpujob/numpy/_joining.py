@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpujob import _operations as operations
 from gpujob import errors
-from gpujob._array import Array, deliver, order_of, view_of, wrap
+from gpujob._array import Array, deliver, order_of, unchecked, view_of, wrap
 from gpujob._dtypes import holds, on_host
 from gpujob._indexing import check
 from gpujob._operations import Axes, integers
@@ -131,7 +131,7 @@ def pad(
 def copyto(dst: Any, src: ArrayLike, casting: str = "same_kind", where: ArrayLike = True) -> None:
     if type(src) in (int, float, complex):
         src = np.result_type(dst, src).type(src)
-    source = arrays(src, beside=session_for(dst, src, where))[0]
+    source = unchecked(arrays(src, beside=session_for(dst, src, where))[0])
     operations.check_cast(source.dtype, dst.dtype, casting)
     dst[...] = source if where is True else np.where(where, source.astype(dst.dtype), dst)
 
@@ -139,6 +139,6 @@ def copyto(dst: Any, src: ArrayLike, casting: str = "same_kind", where: ArrayLik
 def fill_diagonal(a: Array, val: ArrayLike) -> None:
     if not isinstance(a, Array) or a.ndim != 2:
         raise errors._missing("numpy.fill_diagonal but of a matrix on the daemon")
-    hollow, values = a._view.hollow, arrays(a, val)[1]
+    hollow, values = a._view.hollow, unchecked(arrays(a, val)[1])
     diagonal = view_of(a, View(as_strided(hollow, [min(a.shape)], [sum(hollow.strides)])))
     diagonal[...] = take(values, iota(len(diagonal), a) % values.size) if values.ndim else values

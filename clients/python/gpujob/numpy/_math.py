@@ -15,6 +15,7 @@ from gpujob.numpy._common import arrays, as_array, session_for
 from gpujob.numpy._complex import by_parts
 from gpujob.numpy._creation import zeros_like
 from gpujob.numpy._sorting import nonzero
+from gpujob.numpy._ufuncs import UFUNCS
 
 __all__ = [
     "allclose", "around", "array_equal", "clip", "divmod", "dot", "erf", "erfc",
@@ -76,6 +77,8 @@ def erfc(x: ArrayLike, /) -> Array:
 
 
 def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
+    if type(x1) is Array or type(x2) is Array:
+        return UFUNCS["floor_divide"](x1, x2), UFUNCS["remainder"](x1, x2)
     session = session_for(x1, x2)
     return apply(session, np.floor_divide, x1, x2), apply(session, np.remainder, x1, x2)
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from gpujob import _operations as operations
 from gpujob import errors
-from gpujob._array import Array, apply, deliver, parse
+from gpujob._array import Array, apply, deliver, parse, unchecked
 from gpujob._dtypes import DType, resolve
 from gpujob._indexing import Selection, is_picker
 from gpujob._operators import VARIABLE
@@ -150,7 +150,7 @@ class Ufunc:
             raise errors._missing(f"numpy.{self.__name__}.at with these arguments")
         items = parse(a, indices, is_read=False)
         if not any(map(is_picker, items)):
-            a[indices] = self(a[indices], b)
+            a[indices] = unchecked(self(a[indices], b))
             return
         terms = arrays(a, b)[1]
         if self._original is np.subtract:
