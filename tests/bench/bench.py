@@ -7,6 +7,7 @@ own work, and the daemon and the references are never busy at once.
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Protocol
 
@@ -17,7 +18,7 @@ from results import Baseline, Result, Target, WrongAnswerError, describe, limite
 
 
 class Row(Protocol):
-    """A row that has `inputs` keeps those arrays resident from their first use until its turn."""
+    """Neighbouring rows that have `inputs` share those arrays, which stay resident between them."""
 
     @property
     def name(self) -> str: ...
@@ -47,7 +48,9 @@ class Bench:
         except Exception as error:  # One broken row must not cost the others their figures.
             return Result(row.name, "ERROR", problem=describe(error))
         finally:
-            wanted = {array for later in later_rows for array in getattr(later, "inputs", ())}
+            # A row of another sort may write to any name.
+            sharers = takewhile(lambda later: hasattr(later, "inputs"), later_rows)
+            wanted = {array for later in sharers for array in getattr(later, "inputs", ())}
             # A daemon or a device that has gone is reported by the next row.
             with suppress(OSError, DaemonError, RuntimeError):
                 if self._arrays:

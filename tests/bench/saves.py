@@ -2,7 +2,9 @@
 
 import os
 import statistics
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,22 +15,17 @@ from loopback import PATIENCE_S, Client, DaemonError, Json, elapsed_ms, temporar
 from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import check_sum, upload_terms
 
-BUDGET_MS = 20_000
+BUDGET_MS = 15_000
 LEAST_PAIRS = 5
 RUN_MS = 250
 SETTLE_S = 0.1
 OTHER = {"X-Workspace": "other"}
 
 
-def _storage(client: Client, workspace: str = "default") -> Json:
-    storage: Json = client.request("GET", f"/v1/workspaces/{workspace}")["storage"]
-    return storage
-
-
-def _await_saving(client: Client, workspace: str, until_done: bool) -> None:
+def _await_saving(client: Client, until_done: bool) -> None:
     deadline = time.monotonic() + 4 * PATIENCE_S
     while time.monotonic() < deadline:
-        storage = _storage(client, workspace)
+        storage = client.request("GET", "/v1/workspaces/default")["storage"]
         if not storage["unsaved"] if until_done else storage["saved_bytes"]:
             return
         time.sleep(0.005)
@@ -52,9 +49,9 @@ class ManySaves:
                 ]
                 client.run({"steps": steps})
             start = time.perf_counter()
-            _await_saving(client, "default", until_done=False)
+            _await_saving(client, until_done=False)
             delay_ms = elapsed_ms(start)
-            _await_saving(client, "default", until_done=True)
+            _await_saving(client, until_done=True)
             result = bench.limited(self.name, elapsed_ms(start), self.limit_ms)
             for number in range(self.count):
                 if np.load(Path(data, f"workspaces/default/arrays/a{number}.npy"))[-1] != number:
@@ -110,7 +107,7 @@ class JobsWhileSaving:
         with bench.daemon_with_data("--save-delay-ms", "100", "--log-level", "warning") as client:
             check_sum(client)
             expected = upload_terms(client, latency.LENGTH)
-            _await_saving(client, "default", until_done=True)
+            _await_saving(client, until_done=True)
             pairs: list[tuple[float, float]] = []
             start = time.perf_counter()
             while len(pairs) < LEAST_PAIRS or elapsed_ms(start) < BUDGET_MS:
@@ -127,25 +124,27 @@ class JobsWhileSaving:
         return result
 
     def _pair_ms(self, bench: Bench, client: Client) -> tuple[float, float]:
-        time.sleep(SETTLE_S)  # Freeing the last pair's files must not slow the quiet side.
+        time.sleep(SETTLE_S)  # The last pair's writes must not slow the quiet side.
         quiet_ms = self._ms(bench, client)
-        self._start_saving(client)
-        busy_ms = self._ms(bench, client)
-        if not _storage(client, "other")["unsaved"]:
-            raise DaemonError("the saves ended before the jobs did")
-        client.request("DELETE", "/v1/workspaces/other")
+        is_over = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            saving = pool.submit(self._keep_saving, client, is_over)
+            try:
+                busy_ms = self._ms(bench, client)
+            finally:
+                is_over.set()
+            saving.result()
         return quiet_ms, busy_ms
 
     def _ms(self, bench: Bench, client: Client) -> float:
         figures = latency.send_jobs(bench, client, self.clients, RUN_MS)
         return figures.median_ms if self.clients == 1 else 1e3 / figures.jobs_per_s
 
-    def _start_saving(self, client: Client) -> None:
-        """The copies share one block on the device, and each has a file of its own."""
-        steps: list[Json] = [{"op": "random", "shape": [self.size_bytes // 8], "out": "x"}]
-        steps += [{"op": "eval", "expr": "x", "out": f"x{number}"} for number in range(127)]
-        client.run({"steps": steps}, OTHER)
-        _await_saving(client, "other", until_done=False)
+    def _keep_saving(self, client: Client, is_over: threading.Event) -> None:
+        """A save on request writes as one in the background does, but starts and ends at once."""
+        while not is_over.is_set():
+            client.run({"op": "random", "shape": [self.size_bytes // 8], "out": "x"}, OTHER)
+            client.request("POST", "/v1/arrays/x/save", headers=OTHER)
 
 
 def rows(backend: str, small: bool) -> list[Row]:
