@@ -11,7 +11,7 @@ from pathlib import Path
 import latency
 import numpy as np
 from bench import Bench, Row
-from loopback import PATIENCE_S, Client, DaemonError, Json, elapsed_ms, temporary_folder
+from loopback import PATIENCE_S, Client, DaemonError, elapsed_ms, temporary_folder
 from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import check_sum, upload_terms
 
