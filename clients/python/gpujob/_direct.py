@@ -32,6 +32,13 @@ Reply = bytes | urllib3.HTTPResponse
 Meanwhile = Callable[[], None] | None
 
 
+class Writer(http.client.HTTPConnection):
+    """Has http.client write and check a request's head, which is then sent with the body."""
+
+    def send(self, data: Any) -> None:
+        self.head: bytes = data
+
+
 class Line(io.BufferedReader):
     """An open connection. To http.client it is both a socket and the file made of that."""
 
@@ -81,7 +88,7 @@ class Direct:
 
     def __init__(self, connection: Callable[[], HTTPConnection], host: str) -> None:
         self._connection = connection
-        self._common = f"Host: {host}\r\nUser-Agent: {AGENT}\r\n"
+        self._common = {"Host": host, "User-Agent": AGENT}
         self._idle: list[Line] = []
 
     def post(
@@ -92,14 +99,13 @@ class Direct:
         timeout_s: float,
         meanwhile: Meanwhile = None,
     ) -> Reply:
-        """If a connection has been closed while idle, the request is sent again on another.
-
-        The target and the headers must be printable ASCII.
-        """
-        head = f"POST {target} HTTP/1.1\r\n{self._common}"
-        for name, value in headers.items():
-            head += f"{name}: {value}\r\n"
-        request = f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body
+        """If a connection has been closed while idle, the request is sent again on another."""
+        writer = Writer("", 0)
+        writer.putrequest("POST", target, skip_host=True, skip_accept_encoding=True)
+        for header in {**self._common, **headers, "Content-Length": str(len(body))}.items():
+            writer.putheader(*header)
+        writer.endheaders()
+        request = writer.head + body
         line, is_open = None, False
         try:
             while line := self._take():
