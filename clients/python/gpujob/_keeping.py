@@ -49,7 +49,7 @@ def glance(root: Node, most: int = SHALLOW) -> Graph:
             seen[node] = source = node.source
             if len(seen) > most:
                 break
-            queue += getattr(source, "operands", ())
+            queue += operands_of(source)
     return seen
 
 

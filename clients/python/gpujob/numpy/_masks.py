@@ -142,6 +142,11 @@ def total(function: Callable[..., Any], a: object) -> Any:
     return np.where(a._mask, a._whole, 0).sum() if function is np.sum else None
 
 
+def replayable_like(ordinary: Callable[..., Any], method: Callable[..., Any]) -> Callable[..., Any]:
+    """Its numbers may vary if those of the method that it overrides may."""
+    return replayable(method, numbers_vary=getattr(ordinary, "__wrapped__", None) in variable)
+
+
 def elementwise(name: str) -> Callable[..., Any]:
     ordinary = getattr(Array, name)
 
@@ -149,7 +154,7 @@ def elementwise(name: str) -> Callable[..., Any]:
         result = on_wholes(ordinary, operands)
         return ordinary(*operands) if result is None else result
 
-    return replayable(method, numbers_vary=getattr(ordinary, "__wrapped__", None) in variable)
+    return replayable_like(ordinary, method)
 
 
 def in_place(name: str) -> Callable[..., Any]:
@@ -158,7 +163,7 @@ def in_place(name: str) -> Callable[..., Any]:
     def method(self: Selected, other: Any) -> Any:
         return ordinary(self, other) if on_wholes(ordinary, (self, other)) is None else self
 
-    return replayable(method, numbers_vary=getattr(ordinary, "__wrapped__", None) in variable)
+    return replayable_like(ordinary, method)
 
 
 for _name in [*f"{UNARY} {COMPARISONS}".split(), *ARITHMETIC.split()]:
