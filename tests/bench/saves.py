@@ -2,8 +2,8 @@
 
 import os
 import statistics
-import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,10 +15,9 @@ from loopback import PATIENCE_S, Client, DaemonError, elapsed_ms, temporary_fold
 from results import MIB, Result, WrongAnswerError, expect_bytes
 from small_jobs import check_sum, upload_terms
 
-BUDGET_MS = 15_000
-LEAST_PAIRS = 5
-RUN_MS = 250
-SETTLE_S = 0.1
+LOAD_MS = 20_000
+STRETCH_MS = 150
+SETTLE_S = 0.05
 OTHER = {"X-Workspace": "other"}
 
 
@@ -91,12 +90,22 @@ class LargeSave:
         return bench.judge(result, None, self.size_bytes)
 
 
+def _ms_per_job(client: Client, spend_time: Callable[[], object]) -> float:
+    def count() -> int:
+        return int(client.request("GET", "/status")["jobs"]["succeeded"])
+
+    before, start = count(), time.perf_counter()
+    spend_time()
+    jobs = count() - before
+    return elapsed_ms(start) / max(jobs, 1)
+
+
 @dataclass(frozen=True)
 class JobsWhileSaving:
-    """The row `latency` or `throughput`, in turn while another workspace is saved and while not.
+    """The load of `latency` or `throughput`, while another workspace is saved and while not.
 
-    The host's own speed drifts by more than the target allows. So each short run is compared only
-    with its neighbour, and the pair with the median ratio stands for them all.
+    The host's own speed drifts by more than the target allows. So one load runs throughout, each
+    short stretch of it is compared with its neighbour, and the median pair stands for them all.
     """
 
     name: str
@@ -104,16 +113,23 @@ class JobsWhileSaving:
     size_bytes: int
 
     def measure(self, bench: Bench) -> Result:
-        with bench.daemon_with_data("--save-delay-ms", "100", "--log-level", "warning") as client:
+        with (
+            bench.daemon_with_data("--log-level", "warning") as client,
+            ThreadPoolExecutor(1) as pool,
+        ):
             check_sum(client)
             expected = upload_terms(client, latency.LENGTH)
-            _await_saving(client, until_done=True)
+            self._keep_saving(client)
+            load = pool.submit(latency.send_jobs, bench, client, self.clients, LOAD_MS)
             pairs: list[tuple[float, float]] = []
-            start = time.perf_counter()
-            while len(pairs) < LEAST_PAIRS or elapsed_ms(start) < BUDGET_MS:
-                pairs.append(self._pair_ms(bench, client))
+            while not load.done():
+                time.sleep(SETTLE_S)  # The last pair's writes must not slow the quiet side.
+                quiet_ms = _ms_per_job(client, lambda: time.sleep(STRETCH_MS / 1e3))
+                pairs.append((quiet_ms, _ms_per_job(client, lambda: self._keep_saving(client))))
+            load.result()
             expect_bytes(client, "answer", expected)
-        pairs.sort(key=lambda pair: pair[0] / pair[1])
+        # The load starts during the first pair, and ends during the last.
+        pairs = sorted(pairs[1:-1], key=lambda pair: pair[0] / pair[1])
         quiet_ms, busy_ms = pairs[(len(pairs) - 1) // 2]
         result = Result(self.name, ms=busy_ms)
         result.compare_with("no saves", quiet_ms)
@@ -123,26 +139,10 @@ class JobsWhileSaving:
             result.hold_to(0.95, "no saves")
         return result
 
-    def _pair_ms(self, bench: Bench, client: Client) -> tuple[float, float]:
-        time.sleep(SETTLE_S)  # The last pair's writes must not slow the quiet side.
-        quiet_ms = self._ms(bench, client)
-        is_over = threading.Event()
-        with ThreadPoolExecutor(1) as pool:
-            saving = pool.submit(self._keep_saving, client, is_over)
-            try:
-                busy_ms = self._ms(bench, client)
-            finally:
-                is_over.set()
-            saving.result()
-        return quiet_ms, busy_ms
-
-    def _ms(self, bench: Bench, client: Client) -> float:
-        figures = latency.send_jobs(bench, client, self.clients, RUN_MS)
-        return figures.median_ms if self.clients == 1 else 1e3 / figures.jobs_per_s
-
-    def _keep_saving(self, client: Client, is_over: threading.Event) -> None:
+    def _keep_saving(self, client: Client) -> None:
         """A save on request writes as one in the background does, but starts and ends at once."""
-        while not is_over.is_set():
+        start = time.perf_counter()
+        while elapsed_ms(start) < STRETCH_MS:
             client.run({"op": "random", "shape": [self.size_bytes // 8], "out": "x"}, OTHER)
             client.request("POST", "/v1/arrays/x/save", headers=OTHER)
 
