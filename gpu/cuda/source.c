@@ -244,9 +244,7 @@ static void write_definitions(struct buffer *text, const struct cuda_task *prepa
                               int max_threads)
 {
     const struct task *task = prepared->base.task;
-    int words = own_word_count(task);
-    for (const struct task *each = task->epilogue; each; each = each->epilogue)
-        words += epilogue_word_count(each);
+    int words = own_word_count(task) + words_of_epilogues(task);
     buffer_printf(text,
                   "/* contract %d, fast math %d */\n"
                   "#define KEPT_RANK %d\n#define RANK %d\n#define INPUT_COUNT %d\n"

@@ -297,6 +297,14 @@ static inline int epilogue_word_count(const struct task *task)
     return task->input_count + task->constant_count + task->write_count;
 }
 
+static inline int words_of_epilogues(const struct task *task)
+{
+    int count = 0;
+    for (const struct task *each = task->epilogue; each; each = each->epilogue)
+        count += epilogue_word_count(each);
+    return count;
+}
+
 /* The sum of its functions' costs. */
 int formula_cost(const struct formula *formula);
 

@@ -31,22 +31,17 @@ static bool is_scalar(const struct program *program, const struct task *task)
 
 static bool has_room(const struct task *reduce, const struct task *task)
 {
-    int count = reduce->constant_count + reduce->write_count + epilogue_word_count(task);
-    for (const struct task *each = reduce->epilogue; each; each = each->epilogue)
-        count += epilogue_word_count(each);
-    return count <= TASK_MAX_CONSTANTS;
+    int count = reduce->constant_count + reduce->write_count + words_of_epilogues(reduce);
+    return count + epilogue_word_count(task) <= TASK_MAX_CONSTANTS;
 }
 
 static bool can_pass(const struct task *task, const struct task *earlier)
 {
-    bool can = true;
+    bool can = !reads_results(task, earlier) && !reads_results(earlier, task);
     for (int i = 0; i < earlier->write_count; i++) {
-        can &= !task_reads(task, task->read_count, earlier->writes[i].value);
         for (int n = 0; n < task->write_count; n++)
             can &= task->writes[n].value != earlier->writes[i].value;
     }
-    for (int i = 0; i < task->write_count; i++)
-        can &= !task_reads(earlier, earlier->read_count, task->writes[i].value);
     return can;
 }
 

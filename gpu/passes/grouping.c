@@ -27,15 +27,6 @@ struct group {
     int passed_count;
 };
 
-static bool reads_results(const struct task *reader, const struct task *writer)
-{
-    for (int i = 0; i < writer->write_count; i++) {
-        if (task_reads(reader, reader->read_count, writer->writes[i].value))
-            return true;
-    }
-    return false;
-}
-
 /* Whether both stream through one value, of which they would then read each element once. */
 static bool share_input(const struct program *program, const struct task *first,
                         const struct task *second)

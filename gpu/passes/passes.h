@@ -59,6 +59,15 @@ static inline bool task_reads(const struct task *task, int count, int value)
     return false;
 }
 
+static inline bool reads_results(const struct task *reader, const struct task *writer)
+{
+    for (int i = 0; i < writer->write_count; i++) {
+        if (task_reads(reader, reader->read_count, writer->writes[i].value))
+            return true;
+    }
+    return false;
+}
+
 /* Two tasks are becoming one, so what both read has one reader fewer. */
 void merge_readers(struct program *program, const struct task *first, const struct task *second);
 

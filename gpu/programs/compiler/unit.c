@@ -4,7 +4,7 @@
 
 #include "gpu/device/nvrtc_builtins.h"
 
-/* Each is an error to the releases before it. */
+/* Earlier releases refuse the option. */
 #define FIRST_VERSION_WITH_SYNTAX_ONLY 1208
 
 static int nvrtc_version(void)
