@@ -414,7 +414,7 @@ def test_an_error_in_a_loop_names_its_line(gpu):
     program = "for _ in range(40):\n    rows = rows + 1\n    total = total + x[rows]\n"
     names = {"x": gpu.put(np.ones(20)), "rows": gpu.put([0]), "total": gpu.put([0.0])}
     exec(compile(program, "program.py", "exec"), names)
-    with pytest.raises(errors.ShapeMismatchError, match=r"\]\.steps\[.*program\.py:3"):
+    with pytest.raises(errors.ShapeMismatchError, match=r"outside -20 to 19 .*program\.py:3"):
         names["total"].item()
 
 

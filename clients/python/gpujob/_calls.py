@@ -67,11 +67,12 @@ def record(
             # The caller never saw the expression.
             error.args = (re.sub(r"^at column \d+", function, str(error)),)
             raise
+
     # Its operands are stored, since the function may use each of them many times.
-    recipe = Steps(
-        nodes, lambda out, *names: [assignment(out, template.format(*names))], wording=template
-    )
-    return derive(*known, recipe)
+    def write(out: str, *names: str) -> list[Json]:
+        return [assignment(out, template.format(*names))]
+
+    return derive(*known, Steps(nodes, write, wording=template, can_fail=True))
 
 
 def record_all(name: str, count: int, /, **keywords: Any) -> list[Node]:
@@ -84,7 +85,7 @@ def record_all(name: str, count: int, /, **keywords: Any) -> list[Node]:
         return [{"op": name, **keywords, **dict(zip(operands, names, strict=True)), "out": out}]
 
     # The step's own node has no value: its name is only the start of its results' names.
-    step = derive(resolve(bool), (), Steps(list(operands.values()), write))
+    step = derive(resolve(bool), (), Steps(list(operands.values()), write, can_fail=True))
     return [
         derive(pick.dtype, pick.shape, Formula([step], f"{{}}_{i}", Kind.VIEW))
         for i, pick in enumerate(picks)

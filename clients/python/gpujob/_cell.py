@@ -14,6 +14,7 @@ from gpujob._graph import Formula, Hold, Kind, Node, current_loop, hold, serials
 from gpujob._operations import elementwise
 from gpujob._session import MAX_BACKLOG, Temporary
 from gpujob._shortcuts import shortcut, widening
+from gpujob._undoing import undoable
 from gpujob._view import Order, View, Window, dense, inverse, shape_around, window
 
 if TYPE_CHECKING:
@@ -88,7 +89,8 @@ class Cell:
                 send_ahead(session, MAX_BACKLOG)
             with session.writing:
                 old = self.read(self.layout)
-                self.point_at(update(old, self.layout, view, value))
+                new = update(old, self.layout, view, value)
+                self.point_at(undoable(new, old) if value.is_doubtful else new)
             if type(old.source) is Temporary:
                 catch_up(old, value)
 
@@ -154,7 +156,7 @@ def locate(view: View, layout: View) -> tuple[View, Window | None]:
 def select(node: Node, layout: View, view: View) -> Node:
     if short := shortcut(view, layout):
         formula = Formula((node,), short.template, VIEW)
-        part = Node(node.session, node.dtype, view.shape, formula, node.loop)
+        part = Node(node.session, node.dtype, view.shape, formula, node.loop, node.is_doubtful)
         if node.elements is not None and (found := window(view, layout)):
             part.elements = node.elements[found.items].reshape(view.shape)
         return part

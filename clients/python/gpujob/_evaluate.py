@@ -38,6 +38,7 @@ from gpujob._progress import Progress
 from gpujob._session import MAX_BACKLOG, OVERRUN, PREFIX, Session, Temporary
 from gpujob._transfer import upload
 from gpujob._transport import Json
+from gpujob._undoing import undo_failed_writes
 
 # In nodes of weight 1, each of which takes at most two of a program's 10,000 steps.
 MAX_JOB_WEIGHT = 4800
@@ -75,16 +76,18 @@ def check_outside_loop(node: Node) -> None:
 def derive(dtype: DType, shape: Shape, recipe: Recipe) -> Node:
     """A lazy node, for a recipe that has operands."""
     session, loop = recipe.operands[0].session, None
+    is_doubtful = recipe.can_fail if isinstance(recipe, Steps) else recipe.kind is CHECKED
+    if is_doubtful:
+        this_thread.fallible = this_thread.origin
     for operand in recipe.operands:
+        is_doubtful |= operand.is_doubtful
         if operand.session is not session:
             check_session(session, [operand])
         if operand.loop is not None:
             if loop not in (None, operand.loop):
                 raise RuntimeError("these arrays vary in different loops")
             loop = operand.loop
-    if isinstance(recipe, Steps) or recipe.kind is CHECKED:
-        this_thread.fallible = this_thread.origin
-    return Node(session, dtype, shape, recipe, loop)
+    return Node(session, dtype, shape, recipe, loop, is_doubtful)
 
 
 def finish_background(session: Session) -> bool:
@@ -177,12 +180,12 @@ def submission(
 
     def finish(report: Json) -> Result:
         for node, temporary in outputs.items():
-            node.report, node.source = report, temporary
+            node.keep(temporary, report)
         steps = report.get("steps") or [report]
         for place, node in enumerate(wanted, -len(wanted)):
             elements = fetched(steps[place]["result"]["data"], node)
             if not node.shape:
-                node.report, node.source = report, elements
+                node.keep(elements, report)
             elif not np.isnan(elements).any():  # JSON has lost the bits of a NaN
                 node.elements = elements
         graph.clear()
@@ -190,7 +193,7 @@ def submission(
             collector.resume()
         return result()
 
-    return Submission(session, body, finish, graph, {(): roots[-1].origin, **origins})
+    return Submission(session, body, finish, graph, {None: roots[-1].origin, **origins})
 
 
 def prepare(
@@ -208,17 +211,32 @@ def compute(roots: Sequence[Node], *, fetch: int = 0, store: bool = False) -> No
         wanted += [node for node in roots if node.size <= fetch or not (node.shape or store)]
         submission(graph, [*extras, *roots], {}, lambda: None, wanted).run()
 
-    interrupt()
-    session, graph = roots[0].session, graph_of(roots)
-    if extras := [node for node in companions(graph, roots) if node not in roots]:
-        try:
-            run(graph_of([*extras, *roots]), extras)
-        except OWN_FAULTS:
-            # One that cannot be computed says so when it is read.
-            session.pending, extras = [], []
-    if not extras:
+    def run_with_companions() -> None:
+        graph = graph_of(roots)
+        if extras := [node for node in companions(graph, roots) if node not in roots]:
+            try:
+                return run(graph_of([*extras, *roots]), extras)
+            except OWN_FAULTS:
+                # One that cannot be computed says so when it is read.
+                roots[0].session.pending = []
         run(graph, [])
-    start_afresh(session)
+
+    interrupt()
+    try:
+        run_with_companions()
+    except errors.Error as error:
+        undo_failed_writes(error, roots, store_now)
+        raise
+    start_afresh(roots[0].session)
+
+
+def storing(nodes: Sequence[Node]) -> Submission[None]:
+    """A job in the midst of recording."""
+    return submission(graph_of(nodes), nodes, {}, lambda: None, is_ahead=True)
+
+
+def store_now(nodes: Sequence[Node]) -> None:
+    storing(nodes).run()
 
 
 def start_afresh(session: Session) -> None:
@@ -281,12 +299,16 @@ def send_now(session: Session) -> None:
     session.backlog, session.lease.background = 0, None
     collector.before_job(stores_much=len(pending(session)) > MAX_COMPANIONS)
     if roots := overdue(session):
-        job = submission(graph_of(roots), roots, {}, lambda: None, is_ahead=True)
-        if all_is_well:
-            session.lease.background = Background(job)
-        else:
-            # The first failure may have been of a value that is never read. A second is raised.
-            job.run()
+        try:
+            if all_is_well:
+                session.lease.background = Background(storing(roots))
+            else:
+                # The first failure may have been of a value that is never read. A second is raised.
+                store_now(roots)
+        except errors.Error as error:
+            if not session.excused:
+                undo_failed_writes(error, roots, store_now)
+            raise
 
 
 def adopt(temporary: Temporary, description: Json, report: Json) -> Node:

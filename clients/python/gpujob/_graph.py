@@ -47,6 +47,8 @@ warned: dict[Any, Any] = {}
 
 # From this many elements on, holding an array costs more than another step or job does.
 LARGE = 1 << 20
+# From this many on, there are cards that could never hold it.
+HUGE = 1 << 28
 # Up to this many, elements travel as JSON within a job or its reply.
 SMALL = 1024
 # In operations.
@@ -104,6 +106,7 @@ class Steps:
     takes_expressions: bool = False  # as operands, and not only names
     weight: int = 1  # in other recipes, by the length of its text
     wording: Hashable = None  # if it has one, any recipe with the same does the same
+    can_fail: bool = False  # on bad data
 
 
 @dataclass(frozen=True)
@@ -155,8 +158,8 @@ class Node:
     """Its value never changes. Its source does, in one assignment, when it is computed."""
 
     __slots__ = (
-        "dtype", "elements", "hold", "loop", "origin", "report", "serial", "session", "shape",
-        "size", "source", "was_fused",
+        "before", "dtype", "elements", "hold", "is_doubtful", "loop", "origin", "report", "serial",
+        "session", "shape", "size", "source", "was_fused",
     )  # fmt: skip
 
     def __init__(
@@ -166,13 +169,17 @@ class Node:
         shape: Shape,
         source: Source,
         loop: object | None = None,
+        is_doubtful: bool = False,
         origin: Origin | None = None,
     ) -> None:
         self.session = session
         self.dtype = dtype
         self.shape = shape
-        self.size = math.prod(shape)
+        self.size = size = math.prod(shape)
         self.source = source
+        # Whether it may turn out to have no value.
+        self.is_doubtful = is_doubtful or (size >= HUGE and outgrows(source, size))
+        self.before: Node | None = None  # of a write that may fail: the value to go back to
         self.loop = loop  # in whose iterations it varies
         self.report: Json | None = None
         self.elements: NDArray[Any] | None = None  # of a small one, if this process knows them
@@ -187,6 +194,9 @@ class Node:
     @property
     def is_held(self) -> bool:
         return self.hold is not None and self.hold() is not None
+
+    def keep(self, value: Temporary | np.generic, report: Json) -> None:
+        self.report, self.source, self.is_doubtful, self.before = report, value, False, None
 
 
 class Hold:
@@ -208,6 +218,16 @@ def hold(node: Node) -> Hold:
 
 def operands_of(source: Source) -> Sequence[Node]:
     return getattr(source, "operands", ())
+
+
+def outgrows(source: Source, size: int) -> bool:
+    return isinstance(source, Recipe) and all(x.size < size for x in source.operands)
+
+
+def needs_of(node: Node, source: Source) -> Sequence[Node]:
+    """What it keeps in memory."""
+    before = node.before
+    return [*operands_of(source), before] if before else operands_of(source)
 
 
 def weight_of(source: Source) -> int:

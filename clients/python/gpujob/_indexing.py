@@ -167,7 +167,8 @@ def assign_rows(old: Node, indices: Node, rows: Node) -> Node:
     def write(out: str, whole: str, places: str, values: str) -> list[Json]:
         return [assignment(out, whole), assignment(f"{out}[{places}]", values)]
 
-    return derive(old.dtype, old.shape, Steps([old, indices, rows], write, wording="assign"))
+    recipe = Steps([old, indices, rows], write, wording="assign", can_fail=True)
+    return derive(old.dtype, old.shape, recipe)
 
 
 def check(picker: Picker, shape: tuple[int, ...]) -> None:

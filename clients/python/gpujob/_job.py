@@ -22,8 +22,8 @@ from gpujob._session import PATIENCE_S, Session
 from gpujob._transport import Json
 
 Result = TypeVar("Result")
-# The line of Python behind each step of a job, by its number, and within a loop by its numbers.
-Origins = Mapping[tuple[int, ...], Origin]
+# The line of Python behind each step of a job, by its number. None is for the job as a whole.
+Origins = Mapping[int | None, Origin]
 
 # Shorter than the time that proxies commonly allow a reply.
 POLL_S = 25.0
@@ -59,9 +59,9 @@ def timings_of(report: Mapping[str, Any]) -> Timings:
 
 def located(error: errors.Error, origins: Origins) -> errors.Error:
     """Adds the line that recorded the operation, which a late error's traceback does not show."""
-    place = tuple(map(int, re.findall(r"steps\[(\d+)\]", error.field or "")))
-    origin = origins.get(place) or origins.get(place[:1]) or origins.get(())
-    if type(origin) is Narrowing and type(error) is errors.ShapeMismatchError:
+    step = re.match(r"steps\[(\d+)\]", error.field or "")
+    origin = origins.get(int(step[1]) if step else None) or origins.get(None)
+    if type(origin) is Narrowing and type(error) is errors.OutOfBoundsError:
         details = {"field": error.field, "report": error.report}
         error = errors.OutOfRangeError("a scalar is out of bounds for the array's dtype")
         vars(error).update(details)
@@ -236,7 +236,7 @@ class Submission(Generic[Result]):
 
     def submit(self) -> Job[Result]:
         """Starts a job whose result will be asked for at some other line."""
-        self._origins = {(): caller(), **self._origins}
+        self._origins = {None: caller(), **self._origins}
         return self.start()
 
     def run(self, meanwhile: Meanwhile = None) -> Result:

@@ -11,6 +11,7 @@ from gpujob._graph import (
     Recipe,
     is_pick,
     is_stored,
+    needs_of,
     operands_of,
     weight_of,
 )
@@ -49,7 +50,7 @@ def glance(root: Node, most: int = SHALLOW) -> Graph:
             seen[node] = source = node.source
             if len(seen) > most:
                 break
-            queue += operands_of(source)
+            queue += needs_of(node, source)
     return seen
 
 

@@ -255,9 +255,8 @@ def histogram(a: Node, edges: Node) -> Node:
     def write(out: str, values: str, bins: str) -> list[Json]:
         return [{"op": "histogram", "a": values, "bins": bins, "out": out}]
 
-    return derive(
-        np.dtype("int64"), (edges.size - 1,), Steps([a, edges], write, wording="histogram")
-    )
+    recipe = Steps([a, edges], write, wording="histogram", can_fail=True)
+    return derive(np.dtype("int64"), (edges.size - 1,), recipe)
 
 
 def roll(a: Node, shift: Axes, axis: Axes | None) -> Node:

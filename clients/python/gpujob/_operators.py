@@ -60,7 +60,8 @@ def operation(ufunc: np.ufunc, is_reflected: bool = False) -> Operator:
         if (precedent := precedents.get(key)) and a.session is b.session and a.loop is b.loop:
             dtype, shape, x = precedent
             formula = Formula(nodes, x.template, x.kind, x.size)
-            return _array.wrap(Node(a.session, dtype, shape, formula, a.loop))
+            is_doubtful = a.is_doubtful or b.is_doubtful
+            return _array.wrap(Node(a.session, dtype, shape, formula, a.loop, is_doubtful))
         operands = nodes if is_array else (other, a) if is_reflected else (a, other)
         node = operations.elementwise(ufunc, *operands)
         if len(precedents) > MAX_PRECEDENTS:

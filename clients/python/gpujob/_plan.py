@@ -101,10 +101,6 @@ def outline(graph: Graph, names: dict[str, int], *groups: Iterable[Node]) -> lis
     return items
 
 
-class LoopStep(Json):
-    origins: dict[tuple[int, ...], Origin]
-
-
 class Plan:
     def __init__(
         self,
@@ -114,7 +110,7 @@ class Plan:
         own: Iterable[str] = (),
     ) -> None:
         self.steps: list[Json] = []
-        self.origins: dict[tuple[int, ...], Origin] = {}
+        self.origins: dict[int | None, Origin] = {}
         self._graph = graph
         self._terms: dict[Node, Term] = {}
         self._locals = (f"{prefix}_t{number}" for number in count())
@@ -156,9 +152,7 @@ class Plan:
 
     def add(self, node: Node, steps: Iterable[Json]) -> None:
         for step in steps:
-            self.origins[len(self.steps),] = node.origin
-            if isinstance(step, LoopStep):
-                self.origins |= {(len(self.steps), *at): x for at, x in step.origins.items()}
+            self.origins[len(self.steps)] = node.origin
             self.steps.append(step)
 
     def write_iteration(self, values: Mapping[str, Node]) -> None:
@@ -257,7 +251,7 @@ class Plan:
 
     def _store(self, node: Node, out: str | None) -> None:
         expression = self._terms[node].text
-        self.origins[len(self.steps),] = node.origin
+        self.origins[len(self.steps)] = node.origin
         self.steps.append(assignment(self._rename(node, out), expression))
 
     def _name(self, node: Node) -> str:

@@ -204,12 +204,7 @@ class Replay:
                 self._is_open = False
                 self._end = self.place
             if self._turns[0].replay:
-                # The call that ends it may be another client's, so errors wait for a read.
-                self.session.excused = errors.Error, RuntimeError
-                try:
-                    self._catch_up(self._end)
-                finally:
-                    self.session.excused = ()
+                self._catch_up(self._end)
                 self._arrays, self._promises = {}, []
                 for turn in self._turns:
                     turn.replay = turn.next = turn.result = None
@@ -273,16 +268,17 @@ class Replay:
 
     @contextmanager
     def _catching_up(self) -> Iterator[None]:
-        """This thread may be in the midst of anything."""
+        """This thread may be in the midst of anything, even another client's call: errors wait."""
         thread, token = this_thread, current_loop.set(None)
         saved = thread.replay, thread.log, thread.origin
         try:
             thread.replay, self._is_catching_up = None, True
+            self.session.excused = errors.Error, RuntimeError
             with making_in(self.session):
                 yield
         finally:
             thread.replay, thread.log, thread.origin = saved
-            self._is_catching_up = False
+            self._is_catching_up, self.session.excused = False, ()
             current_loop.reset(token)
 
     def _make_next(self, promise: Any) -> None:
@@ -340,12 +336,15 @@ class Replay:
             trace = Trace(self.session, outer, inner, self._since)
             tables = [table.rows(row, count) for table in self._tables]
             trace.record(iterate, count, tables, any(step.moves for step in self.steps))
+            if trace.writes_to_carried and not is_private:
+                return False
+            if trace.is_doubtful:
+                self._growth = 1  # each write that fails after the first takes a request to undo
+            nodes, ends = trace.results()
         except NoLoopError:
             self._can_roll = False
             return False
-        if trace.writes_to_carried and not is_private:
-            return False
-        (nodes, ends), done = trace.results(), first + count * length
+        done = first + count * length
         arrays = outer | {done + i: x for i, x in zip(carried, ends, strict=True)}
 
         def jump() -> None:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpujob import _array
+from gpujob import _array, errors
 from gpujob._cell import Cell
 from gpujob._dtypes import resolve
-from gpujob._evaluate import ELEMENTS_PER_WEIGHT, MAX_JOB_WEIGHT, OWN_FAULTS, derive
+from gpujob._evaluate import ELEMENTS_PER_WEIGHT, MAX_JOB_WEIGHT, OWN_FAULTS, store_now
 from gpujob._graph import (
     Formula,
     Graph,
@@ -31,7 +31,7 @@ from gpujob._graph import (
     walk,
 )
 from gpujob._keeping import wide_part
-from gpujob._plan import LoopStep, Plan, assignment, giving
+from gpujob._plan import Plan, assignment, giving
 from gpujob._ragged import NoLoopError, Padding
 from gpujob._session import MAX_BACKLOG, Session
 from gpujob._transport import Json
@@ -83,6 +83,11 @@ class Trace:
         if self._weight > MAX_BACKLOG:
             raise NoLoopError
 
+    @property
+    def is_doubtful(self) -> bool:
+        starts = (cell.read(cell.layout) for cell in self._entries)
+        return any(node.is_doubtful for node in chain(starts, self._body))
+
     def results(self) -> tuple[dict[Cell, Node], list[Any]]:
         """The loop's result for each cell that it writes, and the carried arrays as they end."""
         if not self._entries:
@@ -93,9 +98,15 @@ class Trace:
         # The loop's own node has no value: its name is only the start of its results' names.
         loop = Node(session, resolve(bool), (), recipe)
         ends = {
-            cell: derive(x.dtype, x.shape, Formula([loop], f"{{}}_c{i}", Kind.CHECKED))
+            cell: Node(session, x.dtype, x.shape, Formula([loop], f"{{}}_c{i}", Kind.CHECKED))
             for i, (cell, x) in enumerate(self._entries.items())
         }
+        # Only a write that is made call by call can be undone, so a loop must be known to succeed.
+        if self.is_doubtful:
+            try:
+                store_now([*ends.values()])
+            except errors.Error as error:
+                raise NoLoopError from error
         cells = {cell: cell.like(ends.pop(cell)) for cell in self._replaced}
         session.backlog += recipe.weight
         return ends, [x._through(cells.get(x._cell, x._cell)) for x in self._carried]
@@ -195,8 +206,7 @@ class Trace:
             graph = body | dict(zip([*entries, *tables, *invariants], names, strict=True))
             plan = Plan(graph, exits, prefix, carries)
             plan.write_iteration(dict(zip(carries, exits, strict=True)))
-            loop = LoopStep(steps=plan.steps, iterations=count, counter=COUNTER)
-            loop.origins = plan.origins
+            loop = {"steps": plan.steps, "iterations": count, "counter": COUNTER}
             setup = [*map(assignment, carries, operands), *map(giving, columns, tables.values())]
             return [*setup, loop] if plan.steps else setup
 

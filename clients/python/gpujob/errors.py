@@ -127,6 +127,10 @@ class ShapeMismatchError(Error, ValueError):
     code = "shape_mismatch"
 
 
+class OutOfBoundsError(ShapeMismatchError, IndexError):
+    """A computed index is outside its axis."""
+
+
 class DtypeMismatchError(Error, TypeError):
     """The operands' dtypes do not suit the op or each other."""
 
@@ -227,6 +231,8 @@ def _from_reply(reply: Mapping[str, Any]) -> Error:
     kind = _CLASSES.get(details["code"], Error)
     if kind is InvalidDataError and re.search("the matrix |did not converge", details["message"]):
         kind = LinAlgError
+    if kind is ShapeMismatchError and " has an index outside " in details["message"]:
+        kind = OutOfBoundsError
     error = kind(details["message"])
     error.code = details["code"]
     error.field = details.get("field")

@@ -1,0 +1,179 @@
+"""A write that fails is left out, as if NumPy's error had been caught at its line."""
+
+import random
+from contextlib import suppress
+
+import gpujob
+import gpujob.numpy as gnp
+import numpy as np
+import pytest
+from gpujob import _cell, errors
+from support import assert_same, forms
+
+FAULTS = IndexError, OverflowError, ValueError, MemoryError
+
+FAILING = """
+    a[bad] = 0
+    a[bad] += 1
+    a[1:][bad] = b[:3]
+    m[bad, good] = 7
+    m.T[:, bad] = 7
+    np.add.at(a, bad, 1)
+    a += b[bad].sum()
+    a[:3] = b[bad]
+    a[:] = b[bad][0]
+    m[0] = np.take(b, bad)[1]
+    np.multiply(b, b[bad].max(), out=a)
+    a[a > 2] = b[bad].min()
+    z.real[:3] = b[bad]
+    a[0] = np.nanargmin(b * np.nan)
+    n[2] = b.sum() * 1000
+    n[:] = b.sum() * np.nan
+    a += np.zeros(2**50).cumsum()[-1]
+"""
+
+SOUND = """
+    a[good] = b[:3] + 1
+    a *= 0.5
+    b += a
+    b[:] = 1
+    a[:] = b[::-1]
+    m[1] -= a
+    m[good, good] += b[good]
+    n[1] = b[0] > 2
+    z += a
+    c = a.copy()
+    c = c + m.sum(0)
+"""
+
+
+def start(module):
+    a = np.arange(1.0, 7)
+    values = {"a": a, "b": a * a, "c": -a, "m": np.outer(a, a), "z": a * 1j, "n": a.astype("int8")}
+    names = {name: module.array(value) for name, value in values.items()}
+    steps = module.arange(3)
+    return {**names, "np": module, "good": steps * 2, "bad": steps * 3}
+
+
+def run_catching(lines):
+    names = start(np)
+    for line in lines:
+        with suppress(*FAULTS):
+            exec(line, names)
+    return names
+
+
+def assert_all_same(names, expected):
+    for name in "abcmzn":
+        assert_same(names[name], expected[name], 1e-12)
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+@pytest.mark.parametrize("line", forms(FAILING))
+def test_the_array_is_whole_once_the_error_has_been_raised(gpu, line, is_stored):
+    with pytest.raises(FAULTS) as numpys:
+        exec(line, start(np))
+    lines = ["a += 1; m += 1", line, "a *= 2; c = a + m[0] + z + n; m[2] = 0"]
+    names = start(gnp)
+    if is_stored:
+        gpujob.compute(*(names[name] for name in "abcmzn"))
+    exec(compile("\n".join(lines), "program.py", "exec"), names)
+    kind = next(kind for kind in FAULTS if isinstance(numpys.value, kind))
+    with pytest.raises(kind, match=r"\nWrites that failed were left out.*program\.py:2\)$"):
+        names["c"].tolist()
+    assert_all_same(names, run_catching(lines))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_random_programs_with_failing_writes(gpu, seed):
+    rng = random.Random(seed)
+    lines = rng.choices(forms(FAILING, SOUND, SOUND), k=25)
+    names = start(gnp)
+    for line in lines:
+        exec(line, names)
+        if rng.random() < 0.15:
+            with suppress(errors.Error):
+                names[rng.choice("abcmzn")].tolist()
+    with suppress(errors.Error):
+        gpujob.compute(*(names[name] for name in "abcmzn"))
+    assert_all_same(names, run_catching(lines))
+
+
+def test_a_failed_value_stays_failed_and_each_array_tells_of_its_own_write(gpu):
+    a, b = gpu.put([1.0, 2.0]), gpu.put([3.0, 4.0])
+    picked = a[gpu.put([0, 2])]
+    a[:] = picked
+    b += picked
+    for array in picked, a, b, picked:
+        with pytest.raises(IndexError) as caught:
+            array.tolist()
+        assert hasattr(caught.value, "__notes__") == (array is not picked)
+    assert (a.tolist(), b.tolist()) == ([1, 2], [3, 4])
+
+
+def test_no_write_is_left_out_in_silence(gpu):
+    a = gpu.put(np.ones(100))
+    total = a.sum()
+    a[gpu.put([100])] = 0
+    spoiled = a.sum()
+    assert total.item() == 100  # whose job tries to take the other sum along
+    for _ in range(_cell.MAX_BACKLOG + 999):
+        a += 1  # and so do the jobs that are sent ahead
+        if gpu._session.lease.background:
+            break
+    with pytest.raises(IndexError):
+        spoiled.item()
+    assert spoiled.item() == 100
+
+
+def test_a_lack_of_room_that_may_pass_undoes_nothing(launcher):
+    with gpujob.connect(launcher.start(memory_limit="64M", no_data_dir=True).address) as gpu:
+        a, ballast = gpu.full(3 << 20, 1.0).compute(), gpu.full(3 << 20, 2.0).compute()
+        a[gpu.put([1])] = 5
+        with pytest.raises(MemoryError):
+            a.compute()
+        del ballast
+        assert a[:3].tolist() == [1, 5, 1]
+
+
+@pytest.mark.parametrize("count", [60, 1500])
+@pytest.mark.parametrize(
+    "body",
+    [
+        ["bad += 1", "a[bad % 6 + 9 * (bad == 40)] += 1", "c += a"],
+        ["bad += 1", "a += b[bad // 9].sum()", "m[0] += 1"],
+        ["c = c + 1", "n[0] = c.sum()", "n[1] += 1"],
+    ],
+)
+def test_a_loop_keeps_all_but_the_writes_that_failed(gpu, body, count):
+    names, made = start(gnp), []
+
+    def run(lines):
+        for line in lines:
+            try:
+                exec(line, names)
+            except errors.Error:
+                exec(line, names)  # the error was an earlier line's, and this one was not made
+            made.append(line)
+
+    run([compile(line, "program.py", "exec") for line in body] * count)
+    with suppress(errors.Error):
+        gpujob.compute(*(names[name] for name in "abcmzn"))
+    assert_all_same(names, run_catching(made))
+
+
+def test_a_loop_of_sound_writes_is_still_sent_as_a_loop(gpu, jobs):
+    lines = ["a[good] += b[good]", "good = 4 - good"] * 300
+    names = start(gnp)
+    exec(f"for _ in range(300): {lines[0]}; {lines[1]}", names)
+    assert names["a"].tolist() == run_catching(lines)["a"].tolist()
+    assert len(jobs()) <= 2
+
+
+def test_doubtful_writes_do_not_keep_every_earlier_version(gpu, client):
+    a, rows = gnp.zeros(2000), gpu.put(np.arange(2000))
+    for i in range(400):
+        a[:] = gpu.put(np.full(2000, float(i)))[rows]
+    gpu._session.lease.sweep()
+    assert client.get("/v1/workspaces/" + client.workspace)["bytes"] < 150 * a.nbytes
+    assert a[0].item() == 399
