@@ -200,6 +200,8 @@ class Mean:
         ratios = list(filter(None, self.ratios()))
         if not ratios and not bench.ratio_targets:
             return Result(self.name, note="JAX is not installed")
+        if not ratios:
+            return Result(self.name, "ERROR", problem="it needs the rows program-* that time JAX")
         result = Result(self.name, ratio=statistics.geometric_mean(ratios))
         result.note = f"of {len(ratios)} programs"
         if bench.ratio_targets:

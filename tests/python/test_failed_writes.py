@@ -15,6 +15,7 @@ FAULTS = IndexError, OverflowError, ValueError, MemoryError
 FAILING = """
     a[bad] = 0
     a[bad] += 1
+    c[bad] = 0
     a[1:][bad] = b[:3]
     m[bad, good] = 7
     m.T[:, bad] = 7
@@ -26,6 +27,9 @@ FAILING = """
     np.multiply(b, b[bad].max(), out=a)
     a[a > 2] = b[bad].min()
     z.real[:3] = b[bad]
+    a[:] = np.full(6, b[bad].sum())
+    a[:5] = np.pad(b[bad], 1)
+    m[:3, :3] = np.diag(b[bad])
     a[0] = np.nanargmin(b * np.nan)
     n[2] = b.sum() * 1000
     n[:] = b.sum() * np.nan
@@ -43,6 +47,8 @@ SOUND = """
     n[1] = b[0] > 2
     z += a
     c = a.copy()
+    c = b[np.arange(6)[::-1]]
+    a[:] = c
     c = c + m.sum(0)
 """
 
@@ -73,7 +79,7 @@ def assert_all_same(names, expected):
 def test_the_array_is_whole_once_the_error_has_been_raised(gpu, line, is_stored):
     with pytest.raises(FAULTS) as numpys:
         exec(line, start(np))
-    lines = ["a += 1; m += 1", line, "a *= 2; c = a + m[0] + z + n; m[2] = 0"]
+    lines = ["a += 1; m += 1", line, "a *= 2; c = c + a + m[0] + z + n; m[2] = 0"]
     names = start(gnp)
     if is_stored:
         gpujob.compute(*(names[name] for name in "abcmzn"))
@@ -111,6 +117,30 @@ def test_a_failed_value_stays_failed_and_each_array_tells_of_its_own_write(gpu):
     assert (a.tolist(), b.tolist()) == ([1, 2], [3, 4])
 
 
+def test_a_copy_with_a_failed_change_stays_failed(gpu):
+    changed = gpu.put([1.0, 2.0]).at[gpu.put([2])].set(9)
+    for _ in range(2):
+        with pytest.raises(IndexError):
+            changed.tolist()
+
+
+def test_an_array_that_had_a_failed_write_can_be_assigned(gpu):
+    lines = ["c = b[np.arange(6)[::-1]]", "c[bad] = 0", "a[:] = c"]
+    exec("\n".join(lines), names := start(gnp))
+    with pytest.raises(IndexError):
+        names["a"].compute(label="with options")
+    assert_all_same(names, run_catching(lines))
+
+
+def test_counting_a_mask_ahead_of_need_undoes_nothing(gpu):
+    a = gpu.put(np.arange(20))
+    a[gpu.put([20])] = 0
+    selections = [a[a > i] for i in range(20)]
+    with pytest.raises(IndexError):
+        a.tolist()
+    assert selections[17].tolist() == [18, 19]
+
+
 def test_no_write_is_left_out_in_silence(gpu):
     a = gpu.put(np.ones(100))
     total = a.sum()
@@ -126,14 +156,40 @@ def test_no_write_is_left_out_in_silence(gpu):
     assert spoiled.item() == 100
 
 
-def test_a_lack_of_room_that_may_pass_undoes_nothing(launcher):
+@pytest.fixture
+def cramped(launcher):
     with gpujob.connect(launcher.start(memory_limit="64M", no_data_dir=True).address) as gpu:
-        a, ballast = gpu.full(3 << 20, 1.0).compute(), gpu.full(3 << 20, 2.0).compute()
-        a[gpu.put([1])] = 5
-        with pytest.raises(MemoryError):
-            a.compute()
-        del ballast
-        assert a[:3].tolist() == [1, 5, 1]
+        yield gpu
+
+
+def test_a_lack_of_room_that_may_pass_undoes_nothing(cramped):
+    a, x = gnp.zeros(3), gnp.ones(2 << 20).compute()
+    held = [(x + i).cumsum() for i in range(5)]
+    a += sum(each[gnp.arange(3)] for each in held)
+    with pytest.raises(MemoryError):
+        a.tolist()
+    del held
+    assert a.tolist() == [15, 30, 45]
+
+
+def test_a_write_that_is_too_wide_to_store_stands(cramped):
+    x, rows = gnp.ones(4000).compute(), gnp.arange(4000)
+    table = x[:, None] * x
+    table += x[rows]
+    sums = table.sum(1)
+    del table
+    sums[rows[:2] * 9999] = 0
+    with pytest.raises(IndexError):
+        sums.compute()
+    assert sums[:2].tolist() == [8000, 8000]
+
+
+def test_doubtful_writes_do_not_keep_earlier_uploads(cramped):
+    a, rows = gnp.zeros(1 << 19), cramped.put(np.arange(1 << 19))
+    for i in range(40):
+        a[:] = cramped.put(np.full(a.size, float(i)))[rows]
+        a *= 2
+    assert a[0].item() == 78
 
 
 @pytest.mark.parametrize("count", [60, 1500])
@@ -168,12 +224,3 @@ def test_a_loop_of_sound_writes_is_still_sent_as_a_loop(gpu, jobs):
     exec(f"for _ in range(300): {lines[0]}; {lines[1]}", names)
     assert names["a"].tolist() == run_catching(lines)["a"].tolist()
     assert len(jobs()) <= 2
-
-
-def test_doubtful_writes_do_not_keep_every_earlier_version(gpu, client):
-    a, rows = gnp.zeros(2000), gpu.put(np.arange(2000))
-    for i in range(400):
-        a[:] = gpu.put(np.full(2000, float(i)))[rows]
-    gpu._session.lease.sweep()
-    assert client.get("/v1/workspaces/" + client.workspace)["bytes"] < 150 * a.nbytes
-    assert a[0].item() == 399

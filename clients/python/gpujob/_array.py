@@ -15,7 +15,7 @@ from gpujob import _operations as operations
 from gpujob import errors
 from gpujob._cell import Cell
 from gpujob._dtypes import DType, holds, on_host, resolve
-from gpujob._evaluate import check_session, prepare, settle, settle_all, take_in
+from gpujob._evaluate import check_session, compute_with, prepare, settle, settle_all, take_in
 from gpujob._graph import SMALL, Node, Shape, interrupt, this_thread
 from gpujob._indexing import Selection, is_picker
 from gpujob._job import Job, Options, Timings, timings_of
@@ -319,8 +319,9 @@ class Array:
     def compute(self, **options: Unpack[Options]) -> Self:
         """Computes it now, and keeps the result. With options, a job always runs."""
         if options:
-            return prepare([self._kept_node], options, lambda: self).run()
-        settle(self._kept_node)
+            compute_with(self._kept_node, options)
+        else:
+            settle(self._kept_node)
         return self
 
     def submit(self, **options: Unpack[Options]) -> Job[Self]:
@@ -675,6 +676,11 @@ class Region:
         self._index = index
 
     def set(self, value: ArrayLike) -> Array:
-        result: Array = namespace().array(self._array, order="C")
-        result[self._index] = value
-        return result if result.shape else result[()]
+        return with_region(self._array, self._index, value)
+
+
+@replayable
+def with_region(array: Array, index: object, value: ArrayLike) -> Array:
+    result: Array = namespace().array(array, order="C")
+    result[index] = value
+    return result if result.shape else result[()]

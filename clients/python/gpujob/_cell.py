@@ -9,8 +9,8 @@ import numpy as np
 
 from gpujob import _operations as operations
 from gpujob._dtypes import infer
-from gpujob._evaluate import catch_up, derive, send_ahead
-from gpujob._graph import Formula, Hold, Kind, Node, current_loop, hold, serials
+from gpujob._evaluate import catch_up, derive, let_inputs_go, send_ahead
+from gpujob._graph import Formula, Hold, Kind, Node, current_loop, hold, serials, this_thread
 from gpujob._operations import elementwise
 from gpujob._session import MAX_BACKLOG, Temporary
 from gpujob._shortcuts import shortcut, widening
@@ -25,7 +25,9 @@ VIEW, UPDATE = Kind.VIEW, Kind.UPDATE
 
 
 class Cell:
-    __slots__ = ("_hold", "dtype", "is_snapshot", "layout", "loop", "replay", "session", "written")
+    __slots__ = (
+        "_hold", "call", "dtype", "is_snapshot", "layout", "loop", "replay", "session", "written",
+    )  # fmt: skip
 
     def __init__(self, node: Node, order: Order | None = None) -> None:
         self.session = session = node.session
@@ -37,6 +39,7 @@ class Cell:
         self.layout = dense(node.shape, order)
         self.is_snapshot = False  # of a named array
         self.loop = current_loop.get()
+        self.call = this_thread.origin  # that made it
         self.replay: Replay | None = None  # which may have put off reads and writes of it
         self.written = 0  # when, among the serials of nodes
         self._hold = Hold(node) if node.hold is None else hold(node)
@@ -90,9 +93,21 @@ class Cell:
             with session.writing:
                 old = self.read(self.layout)
                 new = update(old, self.layout, view, value)
-                self.point_at(undoable(new, old) if value.is_doubtful else new)
+                can_undo = value.is_doubtful and self._is_undoable
+                if can_undo and new is value:
+                    if 0 < self.written < session.uploaded:
+                        let_inputs_go(old)
+                    if new.before:  # another array's write, which is undone on its own
+                        new = derive(new.dtype, new.shape, Formula([new], "{}[...]", VIEW))
+                self.point_at(undoable(new, old) if can_undo else new)
             if type(old.source) is Temporary:
                 catch_up(old, value)
+
+    @property
+    def _is_undoable(self) -> bool:
+        """A loop fails as a whole, and so does a function that writes to its own result."""
+        is_in_the_making = self.call is not None and self.call is this_thread.origin
+        return current_loop.get() is None and not is_in_the_making
 
 
 class Component(Cell):

@@ -26,6 +26,7 @@ from gpujob._graph import (
     interrupt,
     is_pick,
     operands_of,
+    serials,
     this_thread,
     total_weight,
     walk,
@@ -38,7 +39,7 @@ from gpujob._progress import Progress
 from gpujob._session import MAX_BACKLOG, OVERRUN, PREFIX, Session, Temporary
 from gpujob._transfer import upload
 from gpujob._transport import Json
-from gpujob._undoing import undo_failed_writes
+from gpujob._undoing import Undoing
 
 # In nodes of weight 1, each of which takes at most two of a program's 10,000 steps.
 MAX_JOB_WEIGHT = 4800
@@ -222,12 +223,14 @@ def compute(roots: Sequence[Node], *, fetch: int = 0, store: bool = False) -> No
         run(graph, [])
 
     interrupt()
-    try:
+    with Undoing(roots, store_now):
         run_with_companions()
-    except errors.Error as error:
-        undo_failed_writes(error, roots, store_now)
-        raise
     start_afresh(roots[0].session)
+
+
+def compute_with(root: Node, options: Mapping[str, object]) -> None:
+    with Undoing([root], store_now):
+        prepare([root], options, lambda: None).run()
 
 
 def storing(nodes: Sequence[Node]) -> Submission[None]:
@@ -274,8 +277,15 @@ def settle_all(nodes: Sequence[Node]) -> None:
 def catch_up(overwritten: Node, written: Node) -> None:
     """Computes the small values that would keep a large array from being freed."""
     if overwritten.size >= LARGE and (nodes := laggards(overwritten, written)):
-        with suppress(*OWN_FAULTS, *written.session.excused):
+        with suppress(*OWN_FAULTS, *this_thread.excused):
             submission(graph_of(nodes), nodes, {}, lambda: None, nodes).run()
+
+
+def let_inputs_go(node: Node) -> None:
+    """For a value that is kept only in case a write must be undone."""
+    if isinstance(node.source, Recipe):
+        with suppress(*OWN_FAULTS, *this_thread.excused):
+            store_now([node])
 
 
 def send_ahead(session: Session, most: int) -> None:
@@ -289,7 +299,7 @@ def send_ahead(session: Session, most: int) -> None:
     earlier, session.call_stack = session.call_stack, call_stack()
     if session.call_stack >= earlier and session.backlog <= most * OVERRUN:
         return
-    with suppress(*session.excused):
+    with suppress(*this_thread.excused):
         send_now(session)
 
 
@@ -299,16 +309,12 @@ def send_now(session: Session) -> None:
     session.backlog, session.lease.background = 0, None
     collector.before_job(stores_much=len(pending(session)) > MAX_COMPANIONS)
     if roots := overdue(session):
-        try:
+        with Undoing(roots, store_now):
             if all_is_well:
                 session.lease.background = Background(storing(roots))
             else:
                 # The first failure may have been of a value that is never read. A second is raised.
                 store_now(roots)
-        except errors.Error as error:
-            if not session.excused:
-                undo_failed_writes(error, roots, store_now)
-            raise
 
 
 def adopt(temporary: Temporary, description: Json, report: Json) -> Node:
@@ -323,7 +329,7 @@ def put(session: Session, values: ArrayLike, progress: Progress | None = None) -
     interrupt()
     array = on_host(values)
     array = np.asarray(array, resolve(array.dtype), order="C")
-    temporary = session.reserve()
+    temporary, session.uploaded = session.reserve(), next(serials)
     description = upload(array, temporary, progress)
     return adopt(temporary, description, description)
 

@@ -9,7 +9,8 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -64,9 +65,20 @@ class ThisThread(threading.local):
     replay: "Replay | None" = None
     origin: Origin | None = None  # of the call that it is in
     fallible: Origin | None = None  # of the latest call whose work bad data can fail
+    excused: tuple[type[Exception], ...] = ()  # errors that wait for a read
 
 
 this_thread = ThisThread()
+
+
+@contextmanager
+def excusing(*kinds: type[Exception]) -> Iterator[None]:
+    """For work ahead of need, whose errors the program will not see. The caller drops them."""
+    earlier, this_thread.excused = this_thread.excused, kinds
+    try:
+        yield
+    finally:
+        this_thread.excused = earlier
 
 
 def interrupt() -> None:
@@ -177,7 +189,7 @@ class Node:
         self.shape = shape
         self.size = size = math.prod(shape)
         self.source = source
-        # Whether it may turn out to have no value.
+        # Whether it may have no value, even when the writes that fail have been undone.
         self.is_doubtful = is_doubtful or (size >= HUGE and outgrows(source, size))
         self.before: Node | None = None  # of a write that may fail: the value to go back to
         self.loop = loop  # in whose iterations it varies

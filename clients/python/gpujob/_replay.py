@@ -19,7 +19,7 @@ from gpujob import _array, _cell, errors
 from gpujob import _collector as collector
 from gpujob._cell import Cell
 from gpujob._evaluate import send_now
-from gpujob._graph import caller, current_loop, interrupt, this_thread
+from gpujob._graph import caller, current_loop, excusing, interrupt, this_thread
 from gpujob._keys import ARRAY, Seen, arguments_of
 from gpujob._ragged import NoLoopError
 from gpujob._repeats import Period, Step
@@ -273,12 +273,11 @@ class Replay:
         saved = thread.replay, thread.log, thread.origin
         try:
             thread.replay, self._is_catching_up = None, True
-            self.session.excused = errors.Error, RuntimeError
-            with making_in(self.session):
+            with making_in(self.session), excusing(errors.Error, RuntimeError):
                 yield
         finally:
             thread.replay, thread.log, thread.origin = saved
-            self._is_catching_up, self.session.excused = False, ()
+            self._is_catching_up = False
             current_loop.reset(token)
 
     def _make_next(self, promise: Any) -> None:

@@ -145,7 +145,7 @@ class Session:
         self.pending: list[weakref.ref[Hold]] = []  # values that the program held, not yet computed
         self.backlog = 0  # since those were last looked over
         self.call_stack: list[int] = []  # at the latest operation, once the backlog is full
-        self.excused: tuple[type[Exception], ...] = ()  # in work that is done ahead of need
+        self.uploaded = 0  # the stamp of the latest upload
         self.loops: dict[Any, Any] = {}  # the latest that passed its check, by the line that ran it
         weakref.finalize(self, self.lease.stop).atexit = False
 

@@ -11,42 +11,55 @@ import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from typing import Any
 
 from gpujob import errors
-from gpujob._graph import Formula, Node, Recipe, current_loop, needs_of, walk
+from gpujob._graph import Node, Recipe, is_stored, needs_of, this_thread, walk
 from gpujob._keeping import anchors
 
 Store = Callable[[Sequence[Node]], None]
 
 
 def undoable(new: Node, old: Node) -> Node:
-    """A node of its own, since `new` may be another array's value too. A loop fails as a whole."""
-    if current_loop.get() is not None or not isinstance(recipe := new.source, Recipe):
+    """A node of its own, since `new` may be another array's value too."""
+    if not isinstance(recipe := new.source, Recipe):
         return new
-    node = Node(new.session, new.dtype, new.shape, recipe, new.loop)
-    node.origin, node.before, node.is_doubtful = new.origin, old, old.is_doubtful
+    # Once undone it is `old`, so it is only as doubtful as that.
+    node = Node(new.session, new.dtype, new.shape, recipe, origin=new.origin)
+    node.before, node.is_doubtful = old, old.is_doubtful
     return node
 
 
-def undo(node: Node, before: Node) -> None:
-    node.origin, node.is_doubtful, node.before = before.origin, before.is_doubtful, None
-    node.source = before.source
-
-
-def is_lasting(error: errors.Error) -> bool:
-    """Whether the same job would always fail so. After any other error, a read can try again."""
-    is_too_big = type(error) is errors.OutOfMemoryError and str(error).startswith("this needs")
-    return is_too_big or isinstance(error, ValueError)
+def is_lasting(error: errors.Error, nodes: Sequence[Node]) -> bool:
+    """Whether they would always fail so. After any other error, a read can try again."""
+    if not isinstance(error, errors.OutOfMemoryError):
+        return isinstance(error, ValueError)
+    status = nodes[0].session.transport.request("GET", "/status", expect="memory")
+    stored = [node for node, source in walk(nodes).items() if is_stored(source)]
+    return any(x.size * x.dtype.itemsize > status["memory"]["limit_bytes"] for x in stored)
 
 
 def fault_of(nodes: Sequence[Node], store: Store) -> str | None:
+    """Computes them, but for the parts that are too wide to store."""
+    lazy = [x for node in nodes if isinstance(node.source, Recipe) for x in anchors(node)]
     try:
-        store(nodes)
+        if lazy:
+            store(lazy)
     except errors.Error as error:
-        if not is_lasting(error):
+        if not is_lasting(error, lazy):
             raise
         return re.sub(r"^steps\S* ", "", str(error))
     return None
+
+
+def history(roots: Sequence[Node]) -> deque[Node]:
+    """All that they need, or would need if every doubtful write were undone, in order."""
+    found, stack = set(), list(roots)
+    while stack:
+        if (node := stack.pop()) not in found:
+            found.add(node)
+            stack += needs_of(node, node.source)
+    return deque(sorted(found, key=lambda node: node.serial))
 
 
 def take_writes(queue: deque[Node], count: int) -> list[Node]:
@@ -60,38 +73,49 @@ def take_writes(queue: deque[Node], count: int) -> list[Node]:
     return part
 
 
-def undo_each(roots: Sequence[Node], store: Store) -> Iterator[str]:
-    """Computes the doubtful writes in order, more at a time while all is well. Gives each fault."""
-    queue = deque(walk(roots, lambda node: Formula(needs_of(node, node.source), "")))
+def failed_writes(roots: Sequence[Node], store: Store) -> Iterator[tuple[Node, Node, str]]:
+    """Computes the doubtful writes in order, more at a time while all is well.
+
+    Gives each that fails, with the value before it and the fault, to be undone before the next.
+    """
+    queue, count = history(roots), 1
     last_use = {x.serial: node.serial for node in queue for x in needs_of(node, node.source)}
-    count = 1
-    while part := take_writes(queue, count):
+    while (part := take_writes(queue, count)) and (before := (write := part[-1]).before):
         # What is needed later goes with the write, and so lets the earlier versions go.
-        write = part[-1]
-        needed = [x for x in part[:-1] if last_use.get(x.serial, math.inf) > write.serial]
-        needed += filter(None, [write.before])
-        needed = [y for x in needed if isinstance(x.source, Recipe) for y in anchors(x)]
-        if not (fault := fault_of([*needed, write], store)):
+        live = [x for x in part[:-1] if last_use.get(x.serial, math.inf) > write.serial]
+        if not fault_of([*live, before, write], store):
             count *= 2
         elif count > 1:
             queue.extendleft(reversed(part))
             count = 1
         else:
-            for node in needed:
+            for node in *live, before:
                 fault_of([node], store)
-            if (fault := fault_of([write], store) if needed else fault) and write.before:
-                undo(write, write.before)
-                yield fault
+            if fault := fault_of([write], store):
+                yield write, before, fault
 
 
-def undo_failed_writes(error: errors.Error, roots: Sequence[Node], store: Store) -> None:
-    """For an error that is about to reach the program, whose notes then say what was undone."""
-    if not is_lasting(error):
-        return
-    # Its frames hold the failed job's nodes, and would keep each version of an array in memory.
-    traceback.clear_frames(error.__traceback__)
-    with suppress(errors.Error):
-        for fault in undo_each(roots, store):
+class Undoing:
+    """Surrounds a job for the roots. An error that will reach the program says what was undone."""
+
+    def __init__(self, roots: Sequence[Node], store: Store) -> None:
+        self._roots, self._store = roots, store
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: Any) -> None:
+        if isinstance(error, errors.Error) and not this_thread.excused:
+            # They hold the failed job's nodes, and would keep each version of an array in memory.
+            traceback.clear_frames(trace)
+            with suppress(errors.Error):
+                if is_lasting(error, self._roots):
+                    self._undo(error)
+
+    def _undo(self, error: errors.Error) -> None:
+        for write, before, fault in failed_writes(self._roots, self._store):
             note = f"Writes that failed were left out, and the others stand: {fault}"
             if note not in getattr(error, "__notes__", ()):
                 error.add_note(note)
+            write.origin, write.is_doubtful, write.before = before.origin, before.is_doubtful, None
+            write.source = before.source

@@ -15,7 +15,7 @@ import numpy as np
 from gpujob._array import Array, new_array
 from gpujob._dtypes import DType
 from gpujob._evaluate import OWN_FAULTS
-from gpujob._graph import Formula, Node, is_stored
+from gpujob._graph import Formula, Node, excusing, is_stored
 from gpujob._indexing import Selection
 from gpujob._recorder import replayable
 from gpujob._repeats import variable
@@ -100,7 +100,7 @@ def select(whole: Array, mask: Array, blank: Selected | None = None) -> Array:
         uncounted.set(list(map(weakref.ref, waiting[-MAX_UNCOUNTED:])))
         for oldest in waiting[:-MAX_UNCOUNTED]:
             # One that cannot be counted says so when it is used.
-            with suppress(RuntimeError, *OWN_FAULTS):
+            with suppress(RuntimeError, *OWN_FAULTS), excusing(*OWN_FAULTS):
                 oldest._count()
     return result
 
