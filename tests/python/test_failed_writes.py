@@ -7,7 +7,7 @@ import gpujob
 import gpujob.numpy as gnp
 import numpy as np
 import pytest
-from gpujob import _cell, errors
+from gpujob import _cell, _graph, errors
 from support import assert_same, forms
 
 FAULTS = IndexError, OverflowError, ValueError, MemoryError
@@ -224,3 +224,22 @@ def test_a_loop_of_sound_writes_is_still_sent_as_a_loop(gpu, jobs):
     exec(f"for _ in range(300): {lines[0]}; {lines[1]}", names)
     assert names["a"].tolist() == run_catching(lines)["a"].tolist()
     assert len(jobs()) <= 2
+
+
+@pytest.mark.parametrize(
+    ("size", "line"),
+    [
+        (5 << 20, "x[0] = 2"),
+        (5 << 20, "x += 1"),
+        (5 << 20, "for _ in range(60): x[1:] += 1"),
+        (5 << 20, "for i in range(6000): x[i * i % 7] = 2"),
+        (3 << 20, "a[0] = np.sort(x * 2)[0] + np.sort(x)[0]"),
+        (4000, "a += ((x[:, None] * x) @ np.ones((4000, 3))).sum()"),
+    ],
+)
+def test_a_write_that_can_never_fit_is_left_out(cramped, monkeypatch, size, line):
+    monkeypatch.setattr(_graph, "HUGE_BYTES", 1 << 20)
+    a, x = gnp.ones(3), gnp.ones(size).compute()
+    with pytest.raises(MemoryError, match="left out"):
+        exec(f"{line}\ncompute(a, x)", {"np": gnp, "compute": gpujob.compute, "a": a, "x": x})
+    assert a.tolist() == [1, 1, 1] and (x.numpy() == 1).all()

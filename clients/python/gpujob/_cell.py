@@ -93,7 +93,7 @@ class Cell:
             with session.writing:
                 old = self.read(self.layout)
                 new = update(old, self.layout, view, value)
-                can_undo = value.is_doubtful and self._is_undoable
+                can_undo = (value.is_doubtful or new.is_huge) and self._is_undoable
                 if can_undo and new is value:
                     if 0 < self.written < session.uploaded:
                         let_inputs_go(old)

@@ -48,10 +48,10 @@ warned: dict[Any, Any] = {}
 
 # From this many elements on, holding an array costs more than another step or job does.
 LARGE = 1 << 20
-# From this many on, there are cards that could never hold it.
-HUGE = 1 << 28
 # Up to this many, elements travel as JSON within a job or its reply.
 SMALL = 1024
+# From so many on, a small card may never have room to compute a value.
+HUGE_BYTES = 1 << 29
 # In operations.
 LONG_PROGRAM = 200
 
@@ -187,10 +187,11 @@ class Node:
         self.session = session
         self.dtype = dtype
         self.shape = shape
-        self.size = size = math.prod(shape)
+        self.size = math.prod(shape)
         self.source = source
+        is_huge = self.size >= LARGE and self.is_huge  # the first test is the quicker
         # Whether it may have no value, even when the writes that fail have been undone.
-        self.is_doubtful = is_doubtful or (size >= HUGE and outgrows(source, size))
+        self.is_doubtful = is_doubtful or (is_huge and isinstance(source, Recipe))
         self.before: Node | None = None  # of a write that may fail: the value to go back to
         self.loop = loop  # in whose iterations it varies
         self.report: Json | None = None
@@ -202,6 +203,10 @@ class Node:
         session.backlog = backlog = session.backlog + 1
         if not backlog % LONG_PROGRAM:
             collector.put_off()
+
+    @property
+    def is_huge(self) -> bool:
+        return self.size * self.dtype.itemsize >= HUGE_BYTES
 
     @property
     def is_held(self) -> bool:
@@ -230,10 +235,6 @@ def hold(node: Node) -> Hold:
 
 def operands_of(source: Source) -> Sequence[Node]:
     return getattr(source, "operands", ())
-
-
-def outgrows(source: Source, size: int) -> bool:
-    return isinstance(source, Recipe) and all(x.size < size for x in source.operands)
 
 
 def needs_of(node: Node, source: Source) -> Sequence[Node]:

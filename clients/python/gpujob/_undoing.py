@@ -14,8 +14,11 @@ from contextlib import suppress
 from typing import Any
 
 from gpujob import errors
-from gpujob._graph import Node, Recipe, is_stored, needs_of, this_thread, walk
+from gpujob._graph import Node, Recipe, needs_of, this_thread, walk
+from gpujob._job import encode, job_of
 from gpujob._keeping import anchors
+from gpujob._plan import Plan
+from gpujob._session import Temporary
 
 Store = Callable[[Sequence[Node]], None]
 
@@ -30,13 +33,26 @@ def undoable(new: Node, old: Node) -> Node:
     return node
 
 
+def could_fit(nodes: Sequence[Node]) -> bool:
+    """Whether the daemon could compute them if it held nothing else."""
+    transport, graph = nodes[0].session.transport, walk(nodes)
+    plan = Plan(graph, nodes)
+    plan.write({node: f"explained{i}" for i, node in enumerate(nodes)})
+    body = encode(job_of(plan.steps, {}))
+    try:
+        job = transport.request("POST", "/v1/jobs?explain=1", body, expect="peak_bytes")
+    except errors.OutOfMemoryError:
+        return False
+    inputs = [x.size * x.dtype.itemsize for x in graph if type(graph[x]) is Temporary]
+    status = transport.request("GET", "/status", expect="memory")
+    return bool(job["peak_bytes"] + sum(inputs) <= status["memory"]["limit_bytes"])
+
+
 def is_lasting(error: errors.Error, nodes: Sequence[Node]) -> bool:
     """Whether they would always fail so. After any other error, a read can try again."""
-    if not isinstance(error, errors.OutOfMemoryError):
-        return isinstance(error, ValueError)
-    status = nodes[0].session.transport.request("GET", "/status", expect="memory")
-    stored = [node for node, source in walk(nodes).items() if is_stored(source)]
-    return any(x.size * x.dtype.itemsize > status["memory"]["limit_bytes"] for x in stored)
+    if isinstance(error, errors.OutOfMemoryError):
+        return not could_fit(nodes)
+    return isinstance(error, ValueError)
 
 
 def fault_of(nodes: Sequence[Node], store: Store) -> str | None:
@@ -83,7 +99,7 @@ def failed_writes(roots: Sequence[Node], store: Store) -> Iterator[tuple[Node, N
     while (part := take_writes(queue, count)) and (before := (write := part[-1]).before):
         # What is needed later goes with the write, and so lets the earlier versions go.
         live = [x for x in part[:-1] if last_use.get(x.serial, math.inf) > write.serial]
-        if not fault_of([*live, before, write], store):
+        if not fault_of([*live, write], store):
             count *= 2
         elif count > 1:
             queue.extendleft(reversed(part))
@@ -108,9 +124,12 @@ class Undoing:
         if isinstance(error, errors.Error) and not this_thread.excused:
             # They hold the failed job's nodes, and would keep each version of an array in memory.
             traceback.clear_frames(trace)
+            # If they are too much for one job, the daemon cannot say, and the trials will.
             with suppress(errors.Error):
-                if is_lasting(error, self._roots):
-                    self._undo(error)
+                if not is_lasting(error, self._roots):
+                    return
+            with suppress(errors.Error):
+                self._undo(error)
 
     def _undo(self, error: errors.Error) -> None:
         for write, before, fault in failed_writes(self._roots, self._store):
